@@ -1,0 +1,1 @@
+"""A runtime for small quadrupeds: sensors in, a policy's exact observation, servo targets out."""

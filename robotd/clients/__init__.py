@@ -1,0 +1,1 @@
+"""Programs that drive or watch a robot through the control socket."""

@@ -1,0 +1,1 @@
+"""From a box of servos to a standing robot: scan, calibrate, doctor."""

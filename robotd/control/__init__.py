@@ -1,0 +1,1 @@
+"""From readings to targets. Pure: no clock and no device."""

@@ -1,0 +1,70 @@
+"""The calibration file: how one particular robot was put together."""
+
+import math
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from robotd.robot.description import Angle, AngleRange, Description, Sign
+from robotd.robot.schema import FormatOne, Section, Whole, problem
+
+Quaternion = tuple[float, float, float, float]
+
+
+def _unit(rotation: Quaternion) -> Quaternion:
+    if abs(math.hypot(*rotation) - 1) > 1e-3:
+        raise problem("must be a unit quaternion w, x, y, z. Run `robotd calibrate` again.")
+    return rotation
+
+
+class JointCalibration(Section):
+    """servo angle = zero + direction * scale * joint angle"""
+
+    bus: str
+    id: Annotated[Whole, Field(ge=0, le=252)]
+    direction: Sign
+    zero: Angle
+    range: AngleRange  # of the joint, as found; the robot file's range still applies
+    scale: Annotated[float, Field(ge=0.25, le=4)] = 1.0  # PWM servos differ in angle per pulse
+
+    def to_servo(self, angle: float) -> float:
+        return self.zero + self.direction * self.scale * angle
+
+    def to_joint(self, servo_angle: float) -> float:
+        return (servo_angle - self.zero) * self.direction / self.scale
+
+
+class ImuCalibration(Section):
+    mounting: Annotated[Quaternion, AfterValidator(_unit)] = (1.0, 0.0, 0.0, 0.0)  # sensor to body
+    offsets: Annotated[str, Field(pattern="^[0-9a-fA-F]{44}$")] | None = None  # the chip's 22 bytes
+
+
+class Calibration(Section):
+    format: FormatOne
+    robot: str
+    joints: dict[str, JointCalibration]
+    imu: ImuCalibration | None = None
+    oscillators: dict[str, Annotated[float, Field(ge=20e6, le=30e6)]] = Field(default={})  # Hz
+    emulated: bool = False  # true of no real robot, so never used on real devices
+
+
+def nominal_calibration(robot: Description) -> Calibration:
+    """The robot as drawn, which is how the twin is put together."""
+    joints = {
+        name: JointCalibration(
+            bus=robot.bus_of(name),
+            id=joint.id,
+            direction=joint.direction,
+            zero=joint.zero,
+            range=joint.range,
+        )
+        for name, joint in robot.joints.items()
+    }
+    imu = ImuCalibration() if robot.imu else None
+    return Calibration(format=1, robot=robot.name, joints=joints, imu=imu, emulated=True)
+
+
+def joint_range(robot: Description, calibration: Calibration, joint: str) -> tuple[float, float]:
+    """The travel that both the robot file and the calibration allow."""
+    drawn, found = robot.joints[joint].range, calibration.joints[joint].range
+    return max(drawn[0], found[0]), min(drawn[1], found[1])

@@ -1,0 +1,183 @@
+"""The robot file: the wiring, geometry and limits that drivers and the twin are built from."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from robotd.robot.errors import suggest
+from robotd.robot.schema import (
+    FormatOne,
+    Interval,
+    Positive,
+    Section,
+    Vector,
+    Whole,
+    Word,
+    canonical,
+    problem,
+)
+from robotd.robot.servo_models import SERVO_MODELS, ServoModel
+
+MAX_JOINTS = 64
+
+
+def _catalogued(servo: Any) -> Any:
+    if not isinstance(servo, str):
+        return servo
+    for name, model in SERVO_MODELS.items():
+        if canonical(name) == canonical(servo):
+            return model
+    raise problem(f"unknown servo '{servo}'. {suggest(servo, SERVO_MODELS)}")
+
+
+def _unit_sign(direction: int) -> int:
+    if abs(direction) != 1:
+        raise problem("must be 1 or -1.")
+    return direction
+
+
+def _radians(angle: float) -> float:
+    if abs(angle) > 2 * math.pi:
+        raise problem(f"{angle:g} is more than a turn. Give angles in radians.")
+    return angle
+
+
+Servo = Annotated[ServoModel, BeforeValidator(_catalogued)]
+Sign = Annotated[Whole, AfterValidator(_unit_sign)]
+Angle = Annotated[float, AfterValidator(_radians)]
+AngleRange = Annotated[Interval, AfterValidator(lambda pair: tuple(map(_radians, pair)))]
+Length = Annotated[float, Field(gt=0, le=2)]  # m; the bound catches millimetres
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+
+
+class Bus(Section):
+    """One chain of servos, or one PWM board."""
+
+    driver: Word[Literal["dynamixel2", "dynamixel1", "feetech", "pca9685", "pwm_bridge"]]
+    port: str  # a serial port, an I2C bus such as /dev/i2c-1, or an emulator's socket
+    baud: Annotated[Whole, Field(ge=9600, le=4_500_000)] = 1_000_000
+    address: Annotated[Whole, Field(ge=0x03, le=0x77)] = 0x40  # on I2C
+
+    @property
+    def has_encoders(self) -> bool:
+        return self.driver not in ("pca9685", "pwm_bridge")
+
+
+class Imu(Section):
+    driver: Word[Literal["bno055_i2c", "bno055_uart"]]
+    port: str
+    address: Annotated[Whole, Field(ge=0x28, le=0x29)] = 0x28
+
+
+class Joint(Section):
+    """Angles are the joint's. A calibration replaces the nominal `id`, `direction` and `zero`."""
+
+    id: Annotated[Whole, Field(ge=0, le=252)]  # servo ID, or PWM channel
+    range: AngleRange
+    stand: Angle
+    rest: Angle
+    direction: Sign = 1
+    zero: Angle = 0.0
+    bus: str | None = None  # default: the first
+    servo: Servo | None = None  # default: the robot's
+
+    @model_validator(mode="after")
+    def _poses_in_range(self) -> "Joint":
+        for key, angle in (("stand", self.stand), ("rest", self.rest)):
+            if not self.range[0] <= angle <= self.range[1]:
+                raise problem(f"{angle:g} is outside the joint's range {list(self.range)}.", key)
+        return self
+
+
+class Leg(Section):
+    """A hip that rolls about x, then a thigh and a shank that pitch about y.
+
+    Vectors are in the body frame with all three joints at zero.
+    """
+
+    joints: tuple[str, str, str]
+    hip: Vector  # on the roll axis, abreast of the thigh's axis
+    offset: tuple[float, float]  # y, z from there to the leg's plane on the thigh's axis
+    thigh: tuple[float, float]  # x, z from the thigh's axis to the knee
+    shank: tuple[float, float]  # x, z from the knee to the foot's centre
+    knee: Word[Literal["backward", "forward"]] = "backward"  # where it points
+    axes: tuple[Sign, Sign, Sign] = (1, 1, 1)  # -1 for a joint about -x or -y
+    foot_radius: Annotated[float, Field(ge=0, le=0.2)] = 0.0
+
+    @model_validator(mode="after")
+    def _in_metres(self) -> "Leg":
+        for key, link in (("thigh", self.thigh), ("shank", self.shank)):
+            if not 0.005 <= math.hypot(*link) <= 2:
+                raise problem("must be 0.005 to 2 m long. Give lengths in metres.", key)
+        return self
+
+
+class Body(Section):
+    """What the twin needs beyond the kinematics."""
+
+    size: tuple[Length, Length, Length]
+    mass: Annotated[float, Field(gt=0, le=200)]  # kg, without the legs
+    link_masses: tuple[Positive, Positive, Positive]  # kg: each leg's hip, thigh and shank
+    center: Vector = (0.0, 0.0, 0.0)
+
+
+class Limits(Section):
+    joint_speed: Annotated[float, Field(gt=0, le=200)] = 12.0  # rad/s that a target may move
+    tilt: Annotated[float, Field(gt=0, le=1.5)] = 1.0  # rad; more is a fall
+    temperature: Annotated[float, Field(ge=30, le=100)] = 65.0  # deg C
+    voltage: Annotated[float, Field(ge=0, le=60)] = 0.0  # V; less is a flat battery
+
+
+class TrotSettings(Section):
+    """Anything left out is scaled from the legs' length."""
+
+    frequency: Annotated[float, Field(gt=0, le=6)] | None = None  # Hz
+    lift: Length | None = None
+    stride: Length | None = None  # the longest stance stroke
+    duty: Annotated[float, Field(ge=0.5, le=0.9)] = 0.55  # share of a cycle on the ground
+
+
+class Description(Section):
+    format: FormatOne
+    name: Name
+    servo: Servo
+    supply: Annotated[float, Field(gt=0, le=60)]  # V at the servos
+    buses: Annotated[dict[str, Bus], Field(min_length=1)]
+    imu: Imu | None = None
+    joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]
+    legs: Annotated[dict[str, Leg], Field(min_length=4, max_length=4)]
+    body: Body
+    limits: Limits = Limits()
+    trot: TrotSettings = TrotSettings()
+    calibration: str | None = None  # relative to this file; default: in the state folder
+
+    def bus_of(self, joint: str) -> str:
+        return self.joints[joint].bus or next(iter(self.buses))
+
+    def servo_of(self, joint: str) -> ServoModel:
+        return self.joints[joint].servo or self.servo
+
+    @model_validator(mode="after")
+    def _wired_once(self) -> "Description":
+        owners: dict[tuple[str, int], str] = {}
+        for name, joint in self.joints.items():
+            bus = self.bus_of(name)
+            if bus not in self.buses:
+                raise problem(f"no such bus. {suggest(bus, self.buses)}", "joints", name, "bus")
+            if (owner := owners.setdefault((bus, joint.id), name)) != name:
+                raise problem(f"{owner} has this ID too. Give each its own.", "joints", name, "id")
+        return self
+
+    @model_validator(mode="after")
+    def _every_joint_in_one_leg(self) -> "Description":
+        free = dict.fromkeys(self.joints)
+        for name, leg in self.legs.items():
+            for joint in leg.joints:
+                if joint not in free:
+                    message = f"'{joint}' is unknown or used twice. {suggest(joint, free)}"
+                    raise problem(message, "legs", name, "joints")
+                del free[joint]
+        for joint in free:
+            raise problem("is in no leg. Add it to one, or remove it.", "joints", joint)
+        return self

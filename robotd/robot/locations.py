@@ -1,0 +1,27 @@
+"""Where robotd keeps things on this computer."""
+
+import os
+from pathlib import Path
+
+SHIPPED = Path(__file__).parent.parent / "shipped"
+SERVICE_STATE = Path("/var/lib/robotd")
+SERVICE_SOCKET = Path("/run/robotd/robotd.sock")
+
+
+def user_state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "robotd"
+
+
+def state_folder() -> Path:
+    """The service's folder once it is installed, so that commands and service see one robot."""
+    if chosen := os.environ.get("ROBOTD_HOME"):
+        return Path(chosen)
+    return SERVICE_STATE if SERVICE_STATE.is_dir() else user_state_folder()
+
+
+def default_robot_file() -> Path:
+    return state_folder() / "robot.yaml"
+
+
+def default_socket() -> Path:
+    return SERVICE_SOCKET if state_folder() == SERVICE_STATE else state_folder() / "robotd.sock"

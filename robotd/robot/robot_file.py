@@ -1,0 +1,93 @@
+"""Finding a robot's file and its calibration, and checking that they belong together."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from robotd.robot.calibration import Calibration, joint_range
+from robotd.robot.description import Description
+from robotd.robot.document import Document
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.locations import SHIPPED, default_robot_file, state_folder
+from robotd.robot.schema import canonical
+
+RECALIBRATE = "Run `robotd calibrate`."
+
+
+def shipped_robots() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((SHIPPED / "robots").glob("*.yaml"))}
+
+
+def find_robot(name: str | None) -> Path:
+    """A shipped robot's name, a path, or None for the robot set up on this computer."""
+    shipped = shipped_robots()
+    if name is None:
+        if default_robot_file().is_file():
+            return default_robot_file()
+        raise InputError(
+            "No robot is set up on this computer. Run `robotd init`, "
+            f"or give --robot with a robot file or one of: {', '.join(shipped)}."
+        )
+    if Path(name).is_file():
+        return Path(name)
+    for known, path in shipped.items():
+        if canonical(known) == canonical(name):
+            return path
+    raise InputError(f"'{name}' is neither a file nor a shipped robot. {suggest(name, shipped)}")
+
+
+@dataclass(frozen=True)
+class RobotFile:
+    path: Path
+    description: Description
+
+    @classmethod
+    def load(cls, name: str | Path | None) -> "RobotFile":
+        path = find_robot(None if name is None else str(name))
+        if path.suffix.lower() == ".xml":
+            raise InputError(
+                f"{path} is a model without wiring, which only --sim can run. "
+                "Add --sim, or make a robot file of it with `robotd init`."
+            )
+        return cls(path, Document.read(path).validate(Description))
+
+    @property
+    def calibration_path(self) -> Path:
+        if self.description.calibration:
+            return self.path.parent / self.description.calibration
+        return state_folder() / f"{self.description.name}.calibration.yaml"
+
+    def calibration(self) -> Calibration:
+        """The calibration to drive real servos with. A robot without one is refused."""
+        robot, path = self.description, self.calibration_path
+        if not path.exists():
+            raise InputError(f"{robot.name} is not calibrated: there is no {path}. {RECALIBRATE}")
+        calibration = Document.read(path).validate(Calibration)
+        if mismatch := calibration_mismatch(robot, calibration):
+            raise InputError(f"{path} {mismatch}. {RECALIBRATE}")
+        return calibration
+
+
+def calibration_mismatch(robot: Description, calibration: Calibration) -> str | None:
+    """Why this calibration cannot drive this robot, if it cannot."""
+    if calibration.robot != robot.name:
+        return f"belongs to '{calibration.robot}', not '{robot.name}'"
+    if calibration.emulated and any(_is_real(bus.port) for bus in robot.buses.values()):
+        return "was written for the emulator, but the robot file names a real port"
+    if odd := sorted(robot.joints.keys() ^ calibration.joints.keys()):
+        return f"and the robot file differ in their joints: {', '.join(odd)}"
+    if robot.imu and not calibration.imu:
+        return "lacks the IMU's mounting"
+    if len({(joint.bus, joint.id) for joint in calibration.joints.values()}) < len(robot.joints):
+        return "gives one servo to two joints"
+    for name, joint in robot.joints.items():
+        if calibration.joints[name].bus not in robot.buses:
+            return f"puts {name} on a bus that the robot file lacks"
+        low, high = joint_range(robot, calibration, name)
+        if not low <= joint.stand <= high:
+            return f"gives {name} a range that leaves out its standing angle"
+    return None
+
+
+def _is_real(port: str) -> bool:
+    device = Path(port).resolve()
+    return device.is_relative_to("/dev") and device.parts[2:3] not in (("pts",), ("shm",))

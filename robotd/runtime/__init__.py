@@ -1,0 +1,1 @@
+"""The tick, on a clock."""

@@ -1,0 +1,1 @@
+"""The supervisor, its socket, the recorder and replay."""

@@ -1,0 +1,1 @@
+"""The MuJoCo twin and the wire-level emulators."""

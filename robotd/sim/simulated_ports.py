@@ -1,0 +1,85 @@
+"""Real drivers on emulated devices, in one process and in simulated time."""
+
+import errno
+from collections.abc import Callable
+
+from robotd.devices.clock import Clock
+from robotd.devices.i2c import I2c
+from robotd.devices.serial_link import Link
+from robotd.robot.errors import DeviceError
+from robotd.sim.wires import I2cWire, SerialWire, Wire
+
+
+class SimulatedPorts:
+    """Taking a name out of `wires` unplugs it."""
+
+    def __init__(
+        self,
+        wires: dict[str, Wire],
+        physics: Callable[[], None] = lambda: None,
+        step: float = 0.002,
+    ) -> None:
+        self.wires = wires
+        self.clock: Clock = self
+        self._physics, self._step = physics, step
+        self._time, self._next_step = 0.0, step
+
+    def now(self) -> float:
+        return self._time
+
+    def sleep_until(self, deadline: float) -> None:
+        while self._next_step <= deadline:
+            self._physics()
+            for wire in self.wires.values():
+                wire.advance(self._next_step)
+            self._next_step += self._step
+        self._time = max(self._time, deadline)
+
+    def serial(self, name: str, baud: int) -> Link:
+        return _SimulatedLink(self, name, baud)
+
+    def i2c(self, name: str) -> I2c:
+        if name not in self.wires:
+            raise DeviceError(f"{name} does not exist.")
+        return _SimulatedI2c(self, name)
+
+
+class _SimulatedLink:
+    def __init__(self, ports: SimulatedPorts, name: str, baud: int) -> None:
+        self._ports, self.name, self.baud = ports, name, baud
+        self.discard()
+
+    def _wire(self) -> SerialWire:
+        if not isinstance(wire := self._ports.wires.get(self.name), SerialWire):
+            raise DeviceError(f"{self.name} has gone. Check the adapter's cable.")
+        return wire
+
+    def write(self, data: bytes) -> None:
+        self._wire().send(data, self._ports.now(), self.baud)
+
+    def read(self, deadline: float) -> bytes:
+        wire = self._wire()
+        self._ports.sleep_until(min(wire.replies[0][0], deadline) if wire.replies else deadline)
+        return wire.arrived(self._ports.now())
+
+    def discard(self) -> None:
+        self._wire().arrived(self._ports.now())
+
+    def close(self) -> None:
+        """There is nothing to give back."""
+
+
+class _SimulatedI2c:
+    def __init__(self, ports: SimulatedPorts, name: str) -> None:
+        self._ports, self.name = ports, name
+
+    def transfer(self, address: int, data: bytes, count: int = 0) -> bytes:
+        if isinstance(wire := self._ports.wires.get(self.name), I2cWire):
+            end, reply = wire.transfer(address, data, count, self._ports.now())
+            self._ports.sleep_until(end)
+            if reply is not None:
+                return reply
+        raise OSError(errno.EREMOTEIO, f"no answer from address {address:#04x}")
+
+    def close(self) -> None:
+        """There is nothing to give back."""

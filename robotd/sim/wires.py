@@ -1,0 +1,73 @@
+"""Serial and I2C wires between a host and emulated devices, with the time that bytes take."""
+
+from collections import deque
+from typing import Protocol
+
+SERIAL_BITS = 10  # a byte, with its start and stop bits
+I2C_BITS = 9  # a byte, with its acknowledge
+
+
+class Emulated(Protocol):
+    def advance(self, now: float) -> None:
+        """Let time pass: timers, filters, and the shafts or motion that the device follows."""
+
+
+class SerialDevice(Emulated, Protocol):
+    def receive(self, data: bytes, now: float, baud: int) -> list[tuple[float, bytes]]:
+        """Take bytes whose last has just arrived. Return each reply with the pause before it."""
+
+
+class I2cDevice(Emulated, Protocol):
+    def transfer(self, data: bytes, count: int, now: float) -> bytes | None:
+        """A write, then a read of `count` bytes. None is no acknowledge."""
+
+
+class SerialWire:
+    """Half duplex: one talker at a time."""
+
+    def __init__(self, device: SerialDevice, latency: float = 0.0) -> None:
+        self.device = device
+        self.latency = latency  # s for which a USB adapter holds replies back
+        self.replies: deque[tuple[float, bytes]] = deque()  # by when the host has them
+        self._free_at = 0.0
+
+    def send(self, data: bytes, now: float, baud: int) -> None:
+        self._free_at = max(self._free_at, now) + len(data) * SERIAL_BITS / baud
+        for pause, reply in self.device.receive(data, self._free_at, baud):
+            self._free_at += pause + len(reply) * SERIAL_BITS / baud
+            self.replies.append((self._free_at + self.latency, reply))
+
+    def arrived(self, now: float) -> bytes:
+        data = b""
+        while self.replies and self.replies[0][0] <= now:
+            data += self.replies.popleft()[1]
+        return data
+
+    def advance(self, now: float) -> None:
+        self.device.advance(now)
+
+
+class I2cWire:
+    def __init__(self, devices: dict[int, I2cDevice], speed: float = 100_000) -> None:
+        self.devices = devices  # by address
+        self.speed = speed  # Hz
+        self._free_at = 0.0
+
+    def transfer(
+        self, address: int, data: bytes, count: int, now: float
+    ) -> tuple[float, bytes | None]:
+        """When the transfer ends, and what was read."""
+        start = max(self._free_at, now)
+        device = self.devices.get(address)
+        reply = device.transfer(data, count, start) if device else None
+        addresses = 2 if data and count else 1
+        size = 1 if reply is None else addresses + len(data) + count
+        self._free_at = start + size * I2C_BITS / self.speed
+        return self._free_at, reply
+
+    def advance(self, now: float) -> None:
+        for device in self.devices.values():
+            device.advance(now)
+
+
+Wire = SerialWire | I2cWire

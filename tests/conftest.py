@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parent.parent.parent / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's policies and the makers' packets, which are kept beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the third-party samples in ../shared")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees this computer's robot, calibration or daemon."""
+    folder = tmp_path / "home"
+    monkeypatch.setenv("ROBOTD_HOME", str(folder))
+    return folder
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("FAIL_ON_SKIP") and reporter.stats.get("skipped"):
+        reporter.write_line("\nFAIL_ON_SKIP is set and tests were skipped.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
