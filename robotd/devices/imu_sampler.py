@@ -1,0 +1,98 @@
+"""Reads the IMU in a thread of its own, so that it never delays the servo exchange."""
+
+import math
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+
+from robotd.devices.imu import ImuDriver, ImuSample
+from robotd.robot.errors import DeviceError
+
+SHORTEST_INTERVAL = 0.01  # s; the chip has nothing new sooner
+MARGIN = 300e-6  # s from the expected end of a read to the tick
+REMEMBERED_READS = 16
+REOPEN_INTERVAL = 0.5  # s
+
+
+class ReadSchedule:
+    """Places each read so that it ends just before a tick. Ticks are multiples of the period."""
+
+    def __init__(self) -> None:
+        self._durations = deque([0.0, 0.0], maxlen=REMEMBERED_READS)
+        self._planned_tick = self._served_tick = self._planned_start = -math.inf
+
+    def next_start(self, now: float, period: float) -> float:
+        interval = period * math.ceil(SHORTEST_INTERVAL / period - 1e-9)
+        # The second longest, so that one stall does not age all the samples after it.
+        lead = sorted(self._durations)[-2] + MARGIN
+        earliest = max(now + lead, self._served_tick + SHORTEST_INTERVAL / 2)
+        self._planned_tick = math.ceil(earliest / interval) * interval
+        self._planned_start = self._planned_tick - lead
+        return self._planned_start
+
+    def finished(self, now: float) -> None:
+        """Counts from the planned start, so that waking late is allowed for too."""
+        self._durations.append(now - self._planned_start)
+        self._served_tick = self._planned_tick
+
+
+class ImuSampler:
+    """Owns the IMU from `start` to `stop`. When it fails, `latest` just grows old."""
+
+    latest: ImuSample
+
+    def __init__(self, imu: ImuDriver) -> None:
+        self._imu = imu
+        self._period = SHORTEST_INTERVAL
+        self._thread: threading.Thread | None = None
+        self._changed, self._stopping = threading.Event(), threading.Event()
+
+    @property
+    def period(self) -> float:
+        """Seconds between the loop's ticks on `time.monotonic()`."""
+        return self._period
+
+    @period.setter
+    def period(self, period: float) -> None:
+        if period != self._period:
+            self._period = period
+            self._changed.set()
+
+    def start(self, period: float) -> None:
+        """Open the IMU, which may raise DeviceError, and return with a sample in `latest`."""
+        self.stop()
+        self.latest = self._imu.open()
+        self._period = period
+        self._stopping.clear()
+        self._thread = threading.Thread(target=self._run, name="imu", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        if self._thread:
+            self._stopping.set()
+            self._changed.set()
+            self._thread.join()
+            self._thread = None
+            self._imu.close()
+
+    def _run(self) -> None:
+        schedule = ReadSchedule()
+        while not self._stopping.is_set():
+            now = time.monotonic()
+            if self._changed.wait(schedule.next_start(now, self._period) - now):
+                self._changed.clear()
+                continue
+            try:
+                self.latest = self._imu.read() or self.latest
+                schedule.finished(time.monotonic())
+            except DeviceError:
+                self._reopen()
+
+    def _reopen(self) -> None:
+        # An adapter gets its old name back only if nobody still holds that.
+        self._imu.close()
+        while not self._stopping.wait(REOPEN_INTERVAL):
+            with suppress(DeviceError):
+                self.latest = self._imu.open()
+                return

@@ -1,0 +1,1 @@
+"""Devices as their wires show them, byte for byte."""
