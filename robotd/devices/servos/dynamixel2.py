@@ -1,0 +1,114 @@
+"""Dynamixel Protocol 2.0: the X series, and MX with 2.0 firmware."""
+
+from collections.abc import Mapping, Sequence
+
+from robotd.devices.servos import engagement, inspection
+from robotd.devices.servos.framing import Instruction
+from robotd.devices.servos.polls import Query, Row
+from robotd.devices.servos.register import Register, Values
+from robotd.devices.servos.serial_bus import LATCHED, SerialServoBus
+from robotd.devices.servos.servo import Servo
+from robotd.devices.servos.tables import WATCHDOG_TRIPPED, WATCHDOG_UNIT, Mode, X
+from robotd.robot.alerts import Alert
+
+WATCHDOG = 0.1  # s of silence after which the servos stop
+WRAP_CLEARANCE = 128  # ticks (0.2 rad) past its travel at which a joint may be found
+REBOOT_TIME = 3.0  # s to wait at most; the manual gives no figure
+NO_SHADOW_ID = 255
+
+
+class Dynamixel2Bus(SerialServoBus):
+    _table = X
+    _readings = Query(X.effort.address, 10, "hii")
+    _watched = ((X.torque_enable,), (X.watchdog,))
+
+    def _read_method(self) -> Instruction:
+        fast = all(servo.product.has_fast_read(servo.firmware) for servo in self._servos)
+        return Instruction.FAST_SYNC_READ if fast else Instruction.SYNC_READ
+
+    def _wanted(self, servo: Servo) -> Values:
+        wanted = {
+            X.drive_mode: 0,
+            X.mode: _mode(servo),
+            X.shadow_id: NO_SHADOW_ID,
+            X.homing_offset: 0,
+            X.acceleration_feedforward: 0,
+            X.velocity_feedforward: 0,
+            X.profile_acceleration: 0,
+            X.profile_velocity: 0,
+        }
+        if not inspection.has_torque(servo):
+            wanted[X.startup_configuration] = 0  # or it would turn itself on after a brown-out
+        if X.watchdog.decode(servo.memory) != WATCHDOG_TRIPPED:  # which refuses all goals
+            wanted[X.goal_pwm] = X.pwm_limit.decode(servo.memory)
+        return wanted
+
+    def _recover(self) -> None:
+        line = self._line
+        failed = [servo.id for servo in self._servos if X.hardware_error.decode(servo.memory)]
+        for id in failed:
+            line.command(id, Instruction.REBOOT)
+        deadline = line.clock.now() + REBOOT_TIME
+        while len(line.read(X.id, failed)) < len(failed) and line.clock.now() < deadline:
+            pass  # each unanswered read sleeps
+        tripped = [s.id for s in self._servos if X.watchdog.decode(s.memory) == WATCHDOG_TRIPPED]
+        line.write({id: {X.watchdog: 0} for id in tripped})
+        if failed or tripped:
+            inspection.read_settings(line, self._servos)
+
+    def _adopt(self, servo: Servo) -> None:
+        super()._adopt(servo)
+        servo.multi_turn = X.mode.decode(servo.memory) == Mode.EXTENDED_POSITION
+        if servo.multi_turn:
+            servo.limits = -X.extended_ticks, X.extended_ticks
+
+    def _while_driving(self, servo: Servo) -> Values:
+        armed = {X.watchdog: round(WATCHDOG / WATCHDOG_UNIT)}
+        return armed if servo.product.has_watchdog(servo.firmware) else {}
+
+    def _unblock(self, angles: Mapping[Servo, float], limp: Sequence[Servo]) -> None:
+        guarded = [servo for servo in angles if servo.product.has_watchdog(servo.firmware)]
+        self._line.write({servo.id: {X.watchdog: 0} for servo in guarded if servo in limp})
+        found = self._line.read(X.watchdog, (servo.id for servo in guarded if servo not in limp))
+        tripped = {s: angles[s] for s in guarded if found.get(s.id) == WATCHDOG_TRIPPED}
+        # The new goal follows at once, in case clearing brings the old one back into force.
+        holds = engagement.holding(tripped)
+        resumed = {id: {X.watchdog: 0} | goal for id, goal in holds.items()}
+        engagement.insist(self._line, guarded, resumed, "goals after its watchdog tripped")
+
+    def _blame(self, register: Register, value: int) -> Alert:
+        tripped = register is X.watchdog and value == WATCHDOG_TRIPPED
+        return Alert.WATCHDOG if tripped else Alert.REBOOTED
+
+    def _store(self, rows: list[Row]) -> None:
+        state, by_id = self.state, self._by_id
+        alarmed = []
+        for error, id, effort, speed, position in rows:
+            servo = by_id[id]
+            index = servo.index
+            state.angle[index] = servo.angle(position)
+            state.speed[index] = speed * servo.speed_unit
+            state.torque[index] = effort * servo.torque_unit
+            if error & X.alert_flag:
+                alarmed.append(id)
+            else:
+                state.alerts[index] &= LATCHED
+        if alarmed:
+            self._explain(alarmed)
+
+    def _explain(self, alarmed: list[int]) -> None:
+        """In the same tick, so that the fault is reported by its name."""
+        alerts = self.state.alerts
+        reasons = self._line.read(X.hardware_error, alarmed, retries=())
+        for id in alarmed:
+            index = self._by_id[id].index
+            reason = X.alerts(reasons.get(id, 0)) or alerts[index] & ~LATCHED or Alert.UNKNOWN
+            alerts[index] = alerts[index] & LATCHED | int(reason)
+
+
+def _mode(servo: Servo) -> int:
+    mode = X.mode.decode(servo.memory)
+    if mode in list(Mode) and (inspection.has_torque(servo) or not servo.travel_known):
+        return mode
+    clear = servo.travel_within(WRAP_CLEARANCE, X.last_tick - WRAP_CLEARANCE)
+    return Mode.POSITION if clear else Mode.EXTENDED_POSITION

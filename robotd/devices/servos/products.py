@@ -1,0 +1,85 @@
+"""Each servo model as its protocol sees it. The mechanics are in robot/servo_models.py."""
+
+import math
+from dataclasses import dataclass
+
+from robotd.devices.servos.tables import AX, MX, STS, Table, X
+from robotd.robot.errors import InputError
+from robotd.robot.schema import canonical
+from robotd.robot.servo_models import ServoModel
+
+# Duty cycle per radian of error and per unit of P.
+X_GAIN = 4096 / (math.tau * 128 * 885)  # the manual: P / 128 on ticks, and 885 is full output
+X330_GAIN = X_GAIN / 2  # measured by Rhoban's BAM, against the manual
+MX_GAIN, STS_GAIN = 0.158, 0.166  # measured by BAM
+
+LOAD, CLASSIC_LOAD = 1000, 1023  # the reading at full output, on servos that sense no current
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    number: int
+    table: Table
+    gain: float
+    stall_effort: float  # the effort register at stall: stall current over its unit, or full load
+    fast_read_firmware: float = math.inf  # the first that has Fast Sync Read
+
+    def stiffness_per_gain(self, model: ServoModel, voltage: float) -> float:
+        """N m/rad for each unit of P. The loop sets a voltage, so this sags with the supply."""
+        return self.gain * model.stall_torque * voltage / model.voltage
+
+    def stiffness_range(self, model: ServoModel, voltage: float) -> tuple[float, float]:
+        unit = self.stiffness_per_gain(model, voltage)
+        return self.table.gain_range[0] * unit, self.table.gain_range[1] * unit
+
+    def has_fast_read(self, firmware: int) -> bool:
+        return firmware >= self.fast_read_firmware
+
+    def has_watchdog(self, firmware: int) -> bool:
+        return self.table is X and firmware >= X.watchdog_firmware
+
+
+PRODUCTS = (
+    Product("XL330-M077", 1190, X, X330_GAIN, 1470, 46),
+    Product("XL330-M288", 1200, X, X330_GAIN, 1240, 46),
+    Product("XC330-T181", 1210, X, X330_GAIN, 800, 46),
+    Product("XC330-T288", 1220, X, X330_GAIN, 800, 46),
+    Product("XC330-M181", 1230, X, X330_GAIN, 1800, 46),
+    Product("XC330-M288", 1240, X, X330_GAIN, 1800, 46),
+    Product("XL430-W250", 1060, X, X_GAIN, LOAD, 45),
+    Product("2XL430-W250", 1090, X, X_GAIN, LOAD),
+    Product("XC430-W150", 1070, X, X_GAIN, LOAD, 45),
+    Product("XC430-W240", 1080, X, X_GAIN, LOAD, 45),
+    Product("2XC430-W250", 1160, X, X_GAIN, LOAD),
+    Product("XM430-W210", 1030, X, X_GAIN, 2300 / 2.69, 45),
+    Product("XM430-W350", 1020, X, X_GAIN, 2300 / 2.69, 45),
+    Product("XH430-W210", 1010, X, X_GAIN, 1300 / 2.69, 45),
+    Product("XH430-W350", 1000, X, X_GAIN, 1300 / 2.69, 45),
+    Product("XH430-V210", 1050, X, X_GAIN, 700 / 1.34, 45),
+    Product("XH430-V350", 1040, X, X_GAIN, 700 / 1.34, 45),
+    Product("XM540-W150", 1130, X, X_GAIN, 4400 / 2.69, 45),
+    Product("XM540-W270", 1120, X, X_GAIN, 4400 / 2.69, 45),
+    Product("MX-28", 30, X, X_GAIN, LOAD),
+    Product("MX-64", 311, X, X_GAIN, 3040 / 3.36),
+    Product("MX-106", 321, X, X_GAIN, 4050 / 3.36),
+    Product("MX-28", 29, MX, MX_GAIN, CLASSIC_LOAD),
+    Product("MX-64", 310, MX, MX_GAIN, CLASSIC_LOAD),
+    Product("MX-106", 320, MX, MX_GAIN, CLASSIC_LOAD),
+    Product("AX-12A", 12, AX, MX_GAIN, CLASSIC_LOAD),
+    Product("AX-18A", 18, AX, MX_GAIN, CLASSIC_LOAD),
+    Product("STS3215", 777, STS, STS_GAIN, LOAD),
+)
+BY_NUMBER = {product.number: product for product in PRODUCTS}
+
+
+def product_of(model: ServoModel, driver: str) -> Product:
+    named = {p.table.driver: p for p in PRODUCTS if canonical(p.name) == canonical(model.name)}
+    if driver in named:
+        return named[driver]
+    if named:
+        advice = f"Set `driver` to {' or '.join(named)}"
+    else:
+        offered = ", ".join(p.name for p in PRODUCTS if p.table.driver == driver)
+        advice = f"Set `servo` to one of {offered}"
+    raise InputError(f"The {driver} driver cannot run a {model.name}. {advice} in the robot file.")

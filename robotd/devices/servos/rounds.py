@@ -1,0 +1,53 @@
+"""Registers that are too slow to read in every tick, read a little at a time."""
+
+from collections.abc import Iterator, Sequence, Set
+from itertools import cycle
+
+from robotd.devices.servos.line import Line, read_time
+from robotd.devices.servos.polls import Ids, Query, plan
+from robotd.devices.servos.register import Register
+
+ROUND_TIME = 0.45  # s in which everything is read once
+WIRE_BUDGET = 0.002  # s in one tick, besides one USB latency
+
+Neighbours = tuple[Register, ...]  # adjacent, so that one read takes them all
+Finding = tuple[int, Register, int]  # ID, register, value
+
+
+class Rounds:
+    def __init__(self, line: Line, ids: Ids, watched: Sequence[Neighbours]) -> None:
+        self._line = line
+        visits = [(group, batch) for group in watched for batch in self._batches(group, ids)]
+        self._visits = cycle(visits)
+        self._interval = ROUND_TIME / len(visits)
+        self.due = line.clock.now() + self._interval
+
+    def visit(self, skipped: Set[int]) -> Iterator[Finding]:
+        """Make the next read, without the servos that would only keep us waiting."""
+        self.due = max(self.due + self._interval, self._line.clock.now())
+        registers, ids = next(self._visits)
+        return findings(self._line, registers, tuple(id for id in ids if id not in skipped), ())
+
+    def _batches(self, registers: Neighbours, ids: Ids) -> list[Ids]:
+        line = self._line
+
+        def fits(count: int) -> bool:
+            polls = plan(line.framing, line.method, _query(registers), ids[:count])
+            time = read_time(polls, line.link.baud, line.return_delay, line.latency)
+            return time <= WIRE_BUDGET + line.latency
+
+        count = next(filter(fits, range(len(ids), 1, -1)), 1)
+        return [ids[first : first + count] for first in range(0, len(ids), count)]
+
+
+def findings(
+    line: Line, registers: Neighbours, ids: Ids, retries: Sequence[float]
+) -> Iterator[Finding]:
+    query = _query(registers)
+    for _, id, data in line.gather(query, ids, retries):
+        for register in registers:
+            yield id, register, register.decode(data, query.address)
+
+
+def _query(registers: Neighbours) -> Query:
+    return Query.of_bytes(registers[0].address, registers[-1].end - registers[0].address)

@@ -1,0 +1,251 @@
+"""What the three serial servo drivers have in common."""
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from robotd.devices.ports import Ports
+from robotd.devices.servo_bus import BusState, ServoSlot
+from robotd.devices.servos import engagement, inspection
+from robotd.devices.servos.framing import BROADCAST, Instruction
+from robotd.devices.servos.line import BYTE_BITS, MARGIN, PATIENT, Line, read_time
+from robotd.devices.servos.polls import Query, Row, plan
+from robotd.devices.servos.products import product_of
+from robotd.devices.servos.register import Register, Settings, Values
+from robotd.devices.servos.rounds import Finding, Neighbours, Rounds, findings
+from robotd.devices.servos.servo import Servo, named
+from robotd.devices.servos.tables import VOLTAGE_UNIT, Table
+from robotd.robot.alerts import Alert
+from robotd.robot.description import Bus
+from robotd.robot.errors import DeviceError
+
+LATCHED = int(Alert.REBOOTED | Alert.WATCHDOG)  # until release; the others follow the servo
+
+
+class SerialServoBus(ABC):
+    """A `ServoBus`. A subclass says what is particular to its protocol."""
+
+    _table: Table
+    _readings: Query  # of every tick
+    _watched: tuple[Neighbours, ...]  # for a sign that a servo has stopped obeying
+    _rounds: Rounds
+
+    def __init__(self, ports: Ports, bus: Bus, slots: Sequence[ServoSlot]) -> None:
+        self._ports, self._bus = ports, bus
+        self._servos = [
+            Servo(index, slot, product_of(slot.model, self._table.driver))
+            for index, slot in enumerate(slots)
+        ]
+        self._by_id = {servo.id: servo for servo in self._servos}
+        self._order = tuple(self._by_id)  # of reading
+        self._unheard: frozenset[int] = frozenset()  # in the last tick
+        self._opened: Line | None = None
+        self._limp = True
+        self._expected: Settings = {}  # of servos that we drive; empty while we do not
+        self._goals = [0.0] * len(slots)
+        self._goal_extent = self._table.framing.extent.pack(
+            self._table.goal.address, self._table.goal.size
+        )
+        item = "Bi" if self._table.goal.size == 4 else "BH"
+        self._goal_items = struct.Struct("<" + item * len(slots))
+        angle, speed, torque, voltage, temperature = ([math.nan] * len(slots) for _ in range(5))
+        self.state = BusState(angle, speed, torque, voltage, temperature, [0] * len(slots))
+
+    @abstractmethod
+    def _read_method(self) -> Instruction:
+        """The best way to read all servos, given what is known of them so far."""
+
+    @abstractmethod
+    def _wanted(self, servo: Servo) -> Values:
+        """The settings without which angles or goals would mean something else."""
+
+    @abstractmethod
+    def _store(self, rows: list[Row]) -> None:
+        """Put a tick's readings and alerts into `state`."""
+
+    def _recover(self) -> None:  # noqa: B027
+        """Clear latched errors. Called only while every servo is limp."""
+
+    def _adopt(self, servo: Servo) -> None:
+        """Take note of the settings that a servo ended up with."""
+        table, memory = servo.table, servo.memory
+        servo.limits = table.min_position.decode(memory), table.max_position.decode(memory)
+
+    def _while_driving(self, servo: Servo) -> Values:
+        """What `engage` sets besides the gains."""
+        return {}
+
+    def _unblock(self, angles: Mapping[Servo, float], limp: Sequence[Servo]) -> None:  # noqa: B027
+        """Make servos that have stopped taking goals take them again, where they are."""
+
+    def _blame(self, register: Register, value: int) -> Alert:
+        """What it means that a watched register has changed by itself."""
+        return Alert.REBOOTED
+
+    @property
+    def _line(self) -> Line:
+        if self._opened is None:
+            raise DeviceError(f"{self._bus.port} is not open. Run `robotd reset`.")
+        return self._opened
+
+    def open(self) -> Sequence[float] | None:
+        self._connect()
+        try:
+            self._inspect()
+        except DeviceError:
+            self.close()
+            raise
+        return None if self._limp else list(self.state.angle)
+
+    def request(self) -> None:
+        self._line.ask(self._readings, self._order)
+
+    def collect(self) -> bool:
+        rows = self._line.hear()
+        self._store(rows)
+        if len(rows) == len(self._order):
+            self._unheard, self.state.silent = frozenset(), None
+            return True
+        self._unheard = frozenset(self._order).difference(row[1] for row in rows)
+        culprit = next(id for id in self._order if id in self._unheard)
+        # From the end of the queue it can silence no other, and is still heard if it comes back.
+        self._order = (*(id for id in self._order if id != culprit), culprit)
+        self.state.silent = self._by_id[culprit].index
+        self.state.errors += 1
+        return False
+
+    def engage(self, stiffness: Sequence[float]) -> None:
+        try:
+            self._engage(stiffness)
+        except DeviceError:
+            if self._limp:
+                with suppress(DeviceError):
+                    self.release()
+            raise
+        self._limp = False
+
+    def write(self, goals: Sequence[float | None]) -> None:
+        if not self._expected:  # on many servos a goal turns the torque on
+            return
+        accepted: list[float] = []
+        items: list[int] = []
+        for servo, goal, last in zip(self._servos, goals, self._goals, strict=True):
+            angle = last if goal is None else goal
+            if not abs(angle - last) <= math.pi:
+                raise DeviceError(
+                    f"{servo} was told to jump from {last:.2f} to {angle:.2f} rad, which is more "
+                    "than half a turn. Run `robotd calibrate`."
+                )
+            accepted.append(angle)
+            items += (servo.id, servo.goal(angle))
+        self._goals = accepted
+        self._line.send(self._goal_packet(items))
+
+    def tend(self) -> None:
+        if self._line.clock.now() >= self._rounds.due:
+            self._note(self._rounds.visit(self._unheard))
+
+    def release(self) -> None:
+        """Works on a closed bus too, such as one that `open` refused."""
+        self._limp, self._expected = True, {}
+        self.state.alerts[:] = [alerts & ~LATCHED for alerts in self.state.alerts]
+        borrowed = self._opened is None
+        if borrowed:
+            self._connect()
+        try:
+            off = {id: {self._table.torque_enable: 0} for id in self._order}
+            for _ in range(2):  # a servo whose replies are lost may still hear us
+                self._line.write(off)
+            self._line.apply({id: off[id] for id in off if id not in self._unheard}, retries=())
+        finally:
+            if borrowed:
+                self.close()
+
+    def close(self) -> None:
+        if self._opened is not None:
+            self._opened.link.close()
+        self._opened, self._expected = None, {}
+
+    def tick_time(self) -> float:
+        """Seconds that one read and one write keep the bus busy, as `open` found it."""
+        line = self._line
+        polls = plan(line.framing, line.method, self._readings, self._order)
+        write = len(self._goal_packet([0, 0] * len(self._order))) * BYTE_BITS / line.link.baud
+        return read_time(polls, line.link.baud, line.return_delay, line.latency) + write
+
+    def _goal_packet(self, items: list[int]) -> bytes:
+        params = self._goal_extent + self._goal_items.pack(*items)
+        return self._table.framing.pack(BROADCAST, Instruction.SYNC_WRITE, params)
+
+    def _connect(self) -> None:
+        self.close()
+        for servo in self._servos:
+            servo.memory = b""
+        self._order, self._unheard = tuple(self._by_id), frozenset()
+        link = self._ports.serial(self._bus.port, self._bus.baud)
+        self._opened = Line(link, self._ports.clock, self._table.framing, self._read_method())
+
+    def _inspect(self) -> None:
+        line, servos, table = self._line, self._servos, self._table
+        inspection.identify(line, servos)
+        inspection.read_settings(line, servos)
+        self._limp = not any(map(inspection.has_torque, servos))
+        if self._limp:
+            self._recover()
+        inspection.configure(line, servos, self._wanted)
+        for servo in servos:
+            self._adopt(servo)
+        line.method = self._read_method()
+        self.state.silent, self.state.alerts[:] = None, [0] * len(servos)
+        vitals = (table.voltage, table.temperature)
+        self._note(findings(line, vitals, self._order, PATIENT))
+        self._store(line.gather(self._readings, self._order))
+        known = zip(servos, self.state.angle, self.state.voltage, strict=True)
+        if absent := [servo for servo, angle, voltage in known if math.isnan(angle + voltage)]:
+            raise DeviceError(inspection.explain_silence(line, absent))
+        self._rounds = Rounds(line, self._order, (vitals, *self._watched))
+
+    def _engage(self, stiffness: Sequence[float]) -> None:
+        line, state, enable = self._line, self.state, self._table.torque_enable
+        # A robot that has torque may need to lie down, with or without a silent servo.
+        torque = line.read(enable, self._order, PATIENT if self._limp else (MARGIN,))
+        absent = [servo for servo in self._servos if servo.id not in torque]
+        if absent and not self._expected:
+            torque |= line.read(enable, (servo.id for servo in absent))
+            if absent := [servo for servo in absent if servo.id not in torque]:
+                raise DeviceError(inspection.explain_silence(line, absent))
+        present = [servo for servo in self._servos if servo.id in torque]
+        limp = [servo for servo in present if not torque[servo.id]]
+        if ailing := [servo for servo in limp if state.alerts[servo.index] & ~LATCHED]:
+            reason = Alert(state.alerts[ailing[0].index]).describe()
+            raise DeviceError(
+                f"{named(ailing)} has shut down ({reason}). Remove the cause; run `robotd reset`."
+            )
+        tuning = {
+            servo.id: servo.gains(kp, voltage) | self._while_driving(servo)
+            for servo, kp, voltage in zip(self._servos, stiffness, state.voltage, strict=True)
+        }
+        angles = engagement.locate(line, present)
+        self._unblock(angles, limp)
+        engagement.insist(line, present, {s.id: tuning[s.id] for s in present}, "the gains")
+        angles |= engagement.energise(line, {servo: angles[servo] for servo in limp})
+        for servo, angle in angles.items():
+            self._goals[servo.index] = state.angle[servo.index] = angle
+        self._expected = {id: values | {enable: 1} for id, values in tuning.items()}
+
+    def _note(self, found: Iterable[Finding]) -> None:
+        table, state = self._table, self.state
+        for id, register, value in found:
+            index = self._by_id[id].index
+            if register is table.voltage:
+                state.voltage[index] = value * VOLTAGE_UNIT
+            elif register is table.temperature:
+                state.temperature[index] = value
+            elif self._expected:
+                explained = state.alerts[index]
+                if value != self._expected[id].get(register, value) and not explained:
+                    state.alerts[index] = int(self._blame(register, value))
+            elif self._limp and register is table.torque_enable and value:
+                self._line.write({id: {register: 0}})  # it was out of reach at the release

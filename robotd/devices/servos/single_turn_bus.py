@@ -1,0 +1,31 @@
+"""What Dynamixel Protocol 1.0 and Feetech share: one turn, and alerts in every reply."""
+
+from collections.abc import Sequence
+
+from robotd.devices.servos.polls import Row
+from robotd.devices.servos.serial_bus import LATCHED, SerialServoBus
+from robotd.robot.errors import DeviceError
+
+
+class SingleTurnBus(SerialServoBus):
+    def open(self) -> Sequence[float] | None:
+        for servo in self._servos:
+            if servo.travel_known and not servo.travel_within(0, servo.table.last_tick):
+                raise DeviceError(
+                    f"The travel of {servo} crosses the end of its encoder, which the "
+                    f"{servo.product.name} cannot follow. Refit the horn so that the servo is "
+                    "centred in mid-travel, and run `robotd calibrate`."
+                )
+        return super().open()
+
+    def _store(self, rows: list[Row]) -> None:
+        state, table = self.state, self._table
+        for error, id, position, speed, effort in rows:
+            servo = self._by_id[id]
+            index = servo.index
+            state.angle[index] = servo.angle(table.position.value(position))
+            state.speed[index] = table.speed.value(speed) * servo.speed_unit
+            state.torque[index] = table.effort.value(effort) * servo.torque_unit
+            state.alerts[index] &= LATCHED
+            if error:
+                state.alerts[index] |= int(table.alerts(error))

@@ -1,0 +1,195 @@
+"""An X-series servo, or an MX with Protocol 2.0 firmware."""
+
+from enum import IntEnum
+
+from robotd.devices.servos.framing import PROTOCOL_1, PROTOCOL_2, Framing, Instruction
+from robotd.devices.servos.register import Register, Values
+from robotd.devices.servos.tables import WATCHDOG_TRIPPED, WATCHDOG_UNIT, Mode, X, XTable
+from robotd.robot.alerts import Alert
+from robotd.sim.emulators.servo import EmulatedServo
+
+FIRMWARE = 48
+FULL_PWM = 885
+SHUTDOWN = 0x34  # on overheating, an electrical fault or overload
+REVERSE, TORQUE_ON_GOAL = 0x01, 0x08  # bits of the drive mode
+TORQUE_AT_BOOT = 0x01  # bit of the startup configuration
+MAX_HOMING_OFFSET = 1024  # ticks, beyond which position mode ignores it
+WRITABLE = frozenset(range(X.id.address, X.goal.end)) - {X.hardware_error.address}
+GOALS = range(X.goal_pwm.address, X.goal.end)
+FAST_READS = (Instruction.FAST_SYNC_READ, Instruction.FAST_BULK_READ)
+INSIDE_A_FIELD = frozenset(
+    address
+    for register in vars(XTable).values()
+    if isinstance(register, Register)
+    for address in range(register.address + 1, register.end)
+)
+ALLOWED = {
+    X.id: range(253),
+    X.baud: range(len(X.bauds)),
+    X.mode: (0, 1, 3, 4, 5, 16),
+    X.torque_enable: range(2),
+    X.status_level: range(3),
+    X.p_gain: range(X.gain_range[1] + 1),
+    X.watchdog: range(128),
+}
+
+
+class Error(IntEnum):
+    INSTRUCTION = 2
+    CRC = 3
+    RANGE = 4
+    LENGTH = 5
+    LIMIT = 6
+    ACCESS = 7
+
+
+class XServo(EmulatedServo):
+    instructions = frozenset(Instruction) - {Instruction.STATUS}
+    unknown_instruction, bad_checksum, out_of_range = Error.INSTRUCTION, Error.CRC, Error.ACCESS
+
+    # Where the manual is silent or reports differ, a driver has to cope with both.
+    watchdog_hears_others = False  # packets for other IDs feed it
+    watchdog_releases = False  # a trip removes the torque, rather than stopping the joint
+    resumes_old_goal = True  # once a tripped watchdog is cleared
+    acknowledges_locked_writes = False  # to EEPROM with torque on, and ignores them
+
+    _turns = 0  # ticks that the last rewrap took off the count
+    _fed_at = 0.0
+    _stopped_at: float | None = None  # the angle at which the watchdog holds the joint
+
+    @property
+    def framing(self) -> Framing:
+        return PROTOCOL_1 if self.memory[X.protocol.address] == 1 else PROTOCOL_2
+
+    def knows(self, instruction: int) -> bool:
+        if instruction in FAST_READS:
+            return self.product.has_fast_read(self.memory[X.firmware.address])
+        return super().knows(instruction)
+
+    def status(self, error: int = 0) -> int:
+        return error | X.alert_flag if self.memory[X.hardware_error.address] else error
+
+    def fail(self, alert: Alert) -> None:
+        self.memory[X.hardware_error.address] |= self._alert_bits(alert)
+        if self._shut_down:
+            self[X.torque_enable] = 0
+
+    def notice(self, now: float, addressed: bool) -> None:
+        if addressed or self.watchdog_hears_others:
+            self._fed_at = now
+
+    def advance(self, now: float) -> None:
+        super().advance(now)
+        periods = self.memory[X.watchdog.address]
+        if 0 < periods < 128 and now - self._fed_at > periods * WATCHDOG_UNIT and self.torque_on:
+            self._stopped_at = self.shaft.angle
+            self._put(X.torque_enable, not self.watchdog_releases)
+            self[X.watchdog] = WATCHDOG_TRIPPED
+
+    def rewrap(self) -> None:
+        """Bring the count back into one turn."""
+        count = self._count()
+        self._turns += count - count % (X.last_tick + 1)
+
+    @property
+    def _shut_down(self) -> bool:
+        return bool(self[X.hardware_error] & self[X.shutdown])
+
+    def _factory_settings(self) -> Values:
+        return {
+            X.firmware: FIRMWARE,
+            X.baud: 1,
+            X.mode: Mode.POSITION,
+            X.shadow_id: 255,
+            X.protocol: 2,
+            X.pwm_limit: FULL_PWM,
+            X.shutdown: SHUTDOWN,
+        }
+
+    def _initial_ram(self) -> Values:
+        torque = self[X.startup_configuration] & TORQUE_AT_BOOT
+        return self._controller_defaults() | {X.status_level: 2, X.torque_enable: torque}
+
+    def _controller_defaults(self) -> Values:
+        zeroed = (X.i_gain, X.acceleration_feedforward, X.velocity_feedforward)
+        return {
+            **dict.fromkeys((*zeroed, X.profile_acceleration, X.profile_velocity), 0),
+            X.p_gain: self._factory_gain,
+            X.d_gain: 4000,  # the XL430's; a driver must not count on 0
+            X.goal_pwm: self[X.pwm_limit],
+        }
+
+    def _boot(self) -> None:
+        self._stopped_at = None
+        self.rewrap()
+        super()._boot()
+
+    def _direction(self) -> int:
+        return -1 if self.memory[X.drive_mode.address] & REVERSE else 1
+
+    def _count(self) -> int:
+        return round(self._direction() * self.shaft.angle / self._tick + X.center) - self._turns
+
+    def _offset(self) -> int:
+        offset = self[X.homing_offset]
+        return 0 if abs(offset) > MAX_HOMING_OFFSET and self[X.mode] == Mode.POSITION else offset
+
+    def _position(self) -> int:
+        return self._count() + self._offset()
+
+    def _speed_unit(self) -> float:
+        return self._direction() * X.speed_unit
+
+    def _refusal(self, address: int, data: bytes) -> int | None:
+        addresses = range(address, address + len(data))
+        has_watchdog = self.product.has_watchdog(self.memory[X.firmware.address])
+        if not WRITABLE.issuperset(addresses) or (
+            X.watchdog.address in addresses and not has_watchdog
+        ):
+            return Error.ACCESS
+        if address < X.ram_start and self.torque_on:
+            return 0 if self.acknowledges_locked_writes else Error.ACCESS
+        if address in INSIDE_A_FIELD or addresses.stop in INSIDE_A_FIELD:
+            return Error.LENGTH
+        if self[X.watchdog] == WATCHDOG_TRIPPED:
+            rearmed = address == X.watchdog.address and data[0]
+            if rearmed or address in GOALS:
+                return Error.RANGE
+        for register, allowed in ALLOWED.items():
+            if register.address in addresses and register.decode(data, address) not in allowed:
+                return Error.RANGE
+        if self[X.mode] == Mode.POSITION and not self._goal_allowed(address, data):
+            return Error.LIMIT
+        return None
+
+    def _written(self, addresses: range) -> None:
+        if X.mode.address in addresses:
+            for register, value in self._controller_defaults().items():
+                self._put(register, value)
+            if self[X.mode] == Mode.POSITION:
+                self.rewrap()
+        if X.watchdog.address in addresses and self._stopped_at is not None:
+            self._stopped_at = None
+            if not self.resumes_old_goal:
+                self._put(X.goal, self._position())
+        if X.goal.address in addresses and self[X.drive_mode] & TORQUE_ON_GOAL:
+            self._put(X.torque_enable, 1)
+        if self._shut_down:
+            self._put(X.torque_enable, 0)
+
+    def _torque_came_on(self, with_goal: bool) -> None:
+        if self[X.mode] == Mode.POSITION:
+            self.rewrap()
+        if self._stopped_at is not None:
+            self._stopped_at = self.shaft.angle
+        super()._torque_came_on(with_goal)
+
+    def _drive(self) -> None:
+        self.shaft.stiffness = self[X.p_gain] * self._stiffness_per_gain
+        if not self.torque_on or self[X.mode] not in (Mode.POSITION, Mode.EXTENDED_POSITION):
+            self.shaft.goal = None
+        elif self._stopped_at is not None:
+            self.shaft.goal = self._stopped_at
+        else:
+            ticks = self[X.goal] - self._offset() + self._turns - X.center
+            self.shaft.goal = self._direction() * ticks * self._tick

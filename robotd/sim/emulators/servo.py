@@ -1,0 +1,236 @@
+"""What every emulated serial servo has: a memory, an encoder, and ways to fail."""
+
+import math
+from abc import ABC, abstractmethod
+
+from robotd.devices.servos.framing import Framing
+from robotd.devices.servos.products import Product
+from robotd.devices.servos.register import Register, Values
+from robotd.devices.servos.tables import RETURN_DELAY_UNIT, VOLTAGE_UNIT
+from robotd.robot.alerts import Alert
+from robotd.robot.servo_models import ServoModel
+from robotd.sim.plant import Shaft
+
+MEMORY_SIZE = 256
+TEMPERATURE_LIMIT = 70  # deg C; the lowest of the factory values
+VOLTAGE_LIMITS = (0.5, 1.4)  # of the rated voltage; as wide as the widest factory values
+
+
+class EmulatedServo(ABC):
+    """`servo[register]` reads and sets its memory past every rule, as a test's hand would."""
+
+    instructions: frozenset[int]  # that it knows
+    unknown_instruction: int  # errors, as its replies give them
+    bad_checksum: int
+    out_of_range: int
+
+    def __init__(self, product: Product, model: ServoModel, shaft: Shaft) -> None:
+        self.product, self.table, self.model, self.shaft = product, product.table, model, shaft
+        self.silent = False  # cut off from the bus, though still powered
+        self.speed_lag = 0.03  # s; users measure 20 to 50 ms
+        self.boot_time = 0.3  # s; a guess
+        self.keeps_old_goal = True  # at torque-on; others saw it take the present position
+        self.eeprom_writes = 0
+        self.pending: tuple[int, bytes] | None = None  # a Reg Write that waits for Action
+        self._tick = math.tau / self.table.ticks_per_turn  # rad
+        self._stiffness_per_gain = product.stiffness_per_gain(model, model.voltage)
+        self._factory_gain = round(model.stiffness / self._stiffness_per_gain)
+        self._now = self._awake_at = self._speed = 0.0
+        self.factory_reset()
+
+    @abstractmethod
+    def _factory_settings(self) -> Values:
+        """Those of this family, in EEPROM."""
+
+    @abstractmethod
+    def _initial_ram(self) -> Values: ...
+
+    @abstractmethod
+    def _position(self) -> int: ...
+
+    @abstractmethod
+    def _refusal(self, address: int, data: bytes) -> int | None:
+        """The error with which this write is turned down, if it is."""
+
+    @abstractmethod
+    def _drive(self) -> None:
+        """Bring the shaft's goal and stiffness in line with the registers."""
+
+    @abstractmethod
+    def fail(self, alert: Alert) -> None:
+        """Raise a hardware error, as the servo's own protection would."""
+
+    @abstractmethod
+    def status(self, error: int = 0) -> int:
+        """A reply's error byte."""
+
+    def __getitem__(self, register: Register) -> int:
+        return register.decode(self.memory)
+
+    def __setitem__(self, register: Register, value: int) -> None:
+        self._put(register, value)
+        if register.address < self.table.ram_start:
+            self._saved[register.address : register.end] = register.encode(value)
+        self._changed()
+
+    @property
+    def id(self) -> int:
+        return self.memory[self.table.id.address]
+
+    @id.setter
+    def id(self, id: int) -> None:
+        self[self.table.id] = id
+
+    @property
+    def baud(self) -> int:
+        return self.table.bauds.get(self.memory[self.table.baud.address], 0)
+
+    @baud.setter
+    def baud(self, baud: int) -> None:
+        """The nearest that it has."""
+        bauds = self.table.bauds
+        self[self.table.baud] = min(bauds, key=lambda code: abs(bauds[code] - baud))
+
+    @property
+    def return_delay(self) -> float:
+        return self.memory[self.table.return_delay.address] * RETURN_DELAY_UNIT
+
+    @return_delay.setter
+    def return_delay(self, seconds: float) -> None:
+        self[self.table.return_delay] = round(seconds / RETURN_DELAY_UNIT)
+
+    @property
+    def firmware(self) -> int:
+        return self[self.table.firmware]
+
+    @firmware.setter
+    def firmware(self, version: int) -> None:
+        self[self.table.firmware] = version
+
+    @property
+    def torque_on(self) -> bool:
+        return bool(self.memory[self.table.torque_enable.address])
+
+    @property
+    def framing(self) -> Framing:
+        return self.table.framing
+
+    def factory_reset(self) -> None:
+        """As it comes out of the box, and already awake."""
+        table = self.table
+        low, high = (round(share * self.model.voltage / VOLTAGE_UNIT) for share in VOLTAGE_LIMITS)
+        settings = {
+            table.model_number: self.product.number,
+            table.id: 1,
+            table.return_delay: 250,
+            table.max_position: table.last_tick,
+            table.temperature_limit: TEMPERATURE_LIMIT,
+            table.min_voltage: low,
+            table.max_voltage: high,
+        }
+        self.memory = bytearray(MEMORY_SIZE)
+        for register, value in (settings | self._factory_settings()).items():
+            self._put(register, value)
+        self._saved = self.memory[: table.ram_start]
+        self._boot()
+
+    def reboot(self) -> None:
+        """On command, or by a brown-out: RAM is lost, and the servo is deaf for a while."""
+        self._awake_at = self._now + self.boot_time
+        self._boot()
+
+    def hears(self, now: float, baud: int) -> bool:
+        return not self.silent and now >= self._awake_at and abs(self.baud - baud) < 0.03 * baud
+
+    def answers(self, is_read: bool) -> bool:
+        """To anything but a ping."""
+        level = self.memory[self.table.status_level.address]
+        return level >= self.table.answers_all - is_read
+
+    def knows(self, instruction: int) -> bool:
+        return instruction in self.instructions
+
+    def notice(self, now: float, addressed: bool) -> None:  # noqa: B027
+        """An intact instruction has passed on the bus."""
+
+    def advance(self, now: float) -> None:
+        elapsed, self._now = now - self._now, now
+        shaft = self.shaft
+        self._speed += (shaft.speed - self._speed) * elapsed / (self.speed_lag + elapsed or 1)
+        if shaft.temperature > self._hottest:
+            self.fail(Alert.OVERHEATED)
+        if not self._lowest_voltage <= shaft.voltage <= self._highest_voltage:
+            self.fail(Alert.VOLTAGE)
+
+    def read(self, address: int, size: int) -> bytes | None:
+        """None where the memory ends first."""
+        table, shaft, end = self.table, self.shaft, address + size
+        if end > MEMORY_SIZE:
+            return None
+        if end > table.settings_size:
+            effort = shaft.torque / self.model.stall_torque * self.product.stall_effort
+            self._put(table.effort, round(effort))
+            self._put(table.speed, round(self._speed / self._speed_unit()))
+            self._put(table.position, self._position())
+        if end > table.voltage.address:
+            self._put(table.voltage, min(round(shaft.voltage / VOLTAGE_UNIT), 255))
+            self._put(table.temperature, min(max(round(shaft.temperature), 0), 255))
+        return bytes(self.memory[address:end])
+
+    def write(self, address: int, data: bytes) -> int:
+        """Returns the error."""
+        if (error := self._refusal(address, data)) is not None:
+            return error
+        table, end, was_on = self.table, address + len(data), self.torque_on
+        self.memory[address:end] = data
+        if address < table.ram_start and not (table.save_lock and self[table.save_lock]):
+            kept = data[: table.ram_start - address]
+            self._saved[address : address + len(kept)] = kept
+            self.eeprom_writes += 1
+        if (address, end) == (table.goal.address, table.goal.end) and was_on:
+            self._drive()  # the write of every tick
+            return 0
+        self._written(range(address, end))
+        if self.torque_on and not was_on:
+            self._torque_came_on(with_goal=address <= table.goal.address < end)
+        self._changed()
+        return 0
+
+    def _written(self, addresses: range) -> None:  # noqa: B027
+        """What else a write does."""
+
+    def _torque_came_on(self, with_goal: bool) -> None:
+        if not self.keeps_old_goal and not with_goal:
+            self._put(self.table.goal, self._position())
+
+    def _speed_unit(self) -> float:
+        return self.table.speed_unit
+
+    def _boot(self) -> None:
+        self.memory = self._saved.ljust(MEMORY_SIZE, b"\x00")
+        self.pending = None
+        for register, value in self._initial_ram().items():
+            self._put(register, value)
+        self._put(self.table.goal, self._position())
+        self._changed()
+
+    def _changed(self) -> None:
+        table = self.table
+        self._hottest = self[table.temperature_limit]
+        self._lowest_voltage = self[table.min_voltage] * VOLTAGE_UNIT
+        self._highest_voltage = self[table.max_voltage] * VOLTAGE_UNIT
+        self._drive()
+
+    def _put(self, register: Register, value: int) -> None:
+        self.memory[register.address : register.end] = register.encode(value)
+
+    def _alert_bits(self, alert: Alert) -> int:
+        return sum(1 << bit for bit, flag in self.table.alert_bits.items() if flag & alert)
+
+    def _goal_allowed(self, address: int, data: bytes) -> bool:
+        """Whether a write leaves the goal alone or within the position limits."""
+        table = self.table
+        if not address <= table.goal.address < address + len(data):
+            return True
+        goal = table.goal.decode(data, address)
+        return self[table.min_position] <= goal <= self[table.max_position]
