@@ -23,7 +23,7 @@ class ReadSchedule:
         self._planned_tick = self._served_tick = self._planned_start = -math.inf
 
     def next_start(self, now: float, period: float) -> float:
-        interval = period * math.ceil(SHORTEST_INTERVAL / period - 1e-9)
+        interval = period * math.ceil(SHORTEST_INTERVAL / period)
         # The second longest, so that one stall does not age all the samples after it.
         lead = sorted(self._durations)[-2] + MARGIN
         earliest = max(now + lead, self._served_tick + SHORTEST_INTERVAL / 2)
