@@ -3,6 +3,7 @@ format: 1
 name: dynamixel-quad
 servo: XM430-W210
 supply: 12.0
+stiffness: 28
 
 buses:
   servos: {driver: dynamixel2, port: /dev/ttyUSB0, baud: 1000000}

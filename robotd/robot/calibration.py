@@ -17,6 +17,16 @@ def _unit(rotation: Quaternion) -> Quaternion:
     return rotation
 
 
+class FeedbackFit(Section):
+    """What a PWM servo's analogue feedback wire says about its angle."""
+
+    center: float  # counts at servo angle 0
+    slope: Annotated[float, Field(ge=-0.1, le=0.1)]  # rad per count
+
+    def to_servo(self, counts: float) -> float:
+        return (counts - self.center) * self.slope
+
+
 class JointCalibration(Section):
     """servo angle = zero + direction * scale * joint angle"""
 
@@ -26,6 +36,7 @@ class JointCalibration(Section):
     zero: Angle
     range: AngleRange  # of the joint, as found; the robot file's range still applies
     scale: Annotated[float, Field(ge=0.25, le=4)] = 1.0  # PWM servos differ in angle per pulse
+    feedback: FeedbackFit | None = None  # on the PWM bridge; without it the joint is not measured
 
     def to_servo(self, angle: float) -> float:
         return self.zero + self.direction * self.scale * angle

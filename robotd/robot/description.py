@@ -51,6 +51,14 @@ Length = Annotated[float, Field(gt=0, le=2)]  # m; the bound catches millimetres
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
 
 
+class Pin(Section):
+    """One output of this computer."""
+
+    chip: str = "/dev/gpiochip0"  # or an emulator's socket
+    line: Annotated[Whole, Field(ge=0, le=255)]
+    inverted: bool = False  # by a transistor or a relay module on the way
+
+
 class Bus(Section):
     """One chain of servos, or one PWM board."""
 
@@ -58,6 +66,16 @@ class Bus(Section):
     port: str  # a serial port, an I2C bus such as /dev/i2c-1, or an emulator's socket
     baud: Annotated[Whole, Field(ge=9600, le=4_500_000)] = 1_000_000
     address: Annotated[Whole, Field(ge=0x03, le=0x77)] = 0x40  # on I2C
+    pulse_rate: Annotated[float, Field(ge=40, le=333)] = 50.0  # Hz, of a PCA9685
+    enable_pin: Pin | None = None  # wired to a PCA9685's OE, which enables when low
+    power_pin: Pin | None = None  # gives a PCA9685's servos power when high
+
+    @model_validator(mode="after")
+    def _pins_are_used(self) -> "Bus":
+        for key in ("enable_pin", "power_pin"):
+            if getattr(self, key) and self.driver != "pca9685":
+                raise problem("only the pca9685 driver switches a pin. Remove it.", key)
+        return self
 
     @property
     def has_encoders(self) -> bool:
@@ -135,7 +153,8 @@ class TrotSettings(Section):
     frequency: Annotated[float, Field(gt=0, le=6)] | None = None  # Hz
     lift: Length | None = None
     stride: Length | None = None  # the longest stance stroke
-    duty: Annotated[float, Field(ge=0.5, le=0.9)] = 0.55  # share of a cycle on the ground
+    shift: Annotated[float, Field(ge=-0.2, le=0.2)] = 0.0  # m forward, to put feet under the mass
+    duty: Annotated[float, Field(ge=0.5, le=0.9)] = 0.52  # share of a cycle on the ground
 
 
 class Description(Section):
@@ -143,6 +162,8 @@ class Description(Section):
     name: Name
     servo: Servo
     supply: Annotated[float, Field(gt=0, le=60)]  # V at the servos
+    stiffness: Positive | None = None  # N m/rad without a policy; default: the servo's own
+    joint_velocity: Word[Literal["reported", "differenced"]] = "reported"
     buses: Annotated[dict[str, Bus], Field(min_length=1)]
     imu: Imu | None = None
     joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]

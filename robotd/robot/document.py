@@ -68,6 +68,7 @@ class Document:
     """A parsed file that remembers its lines."""
 
     source: str
+    text: bytes
     root: yaml.Node
     data: Any
 
@@ -76,7 +77,7 @@ class Document:
         return cls.parse(read_bytes(path, MAX_BYTES), str(path))
 
     @classmethod
-    def parse(cls, text: bytes | str, source: str) -> "Document":
+    def parse(cls, text: bytes, source: str) -> "Document":
         if len(text) > MAX_BYTES:
             raise InputError(f"{source} is larger than {MAX_BYTES // 1024} KiB. Shorten it.")
         try:
@@ -84,7 +85,7 @@ class Document:
             root = loader.get_single_node()
             if not isinstance(root, yaml.MappingNode):
                 raise InputError(f"{source} holds no 'key: value' lines. Is it the right file?")
-            return cls(source, root, loader.plain(root))
+            return cls(source, text, root, loader.plain(root))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(f"{source}, line {line}: {error.problem}. Fix the YAML.") from error

@@ -9,16 +9,28 @@ from typing import BinaryIO
 from robotd.robot.errors import InputError
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a file. Give the path of the file itself.")
-        if path.stat().st_size > limit:
+def check_size(path: Path, limit: int) -> None:
+    with reading(path) as file:
+        if os.fstat(file.fileno()).st_size > limit:
             raise InputError(
                 f"{path} is larger than the limit of {limit // 1024:,} KiB. "
                 "Check that it is the right file."
             )
-        return path.read_bytes()
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    check_size(path, limit)
+    with reading(path) as file:
+        return file.read()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Give the path of the file itself.")
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 

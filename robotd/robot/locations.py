@@ -5,7 +5,6 @@ from pathlib import Path
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
 SERVICE_STATE = Path("/var/lib/robotd")
-SERVICE_SOCKET = Path("/run/robotd/robotd.sock")
 
 
 def user_state_folder() -> Path:
@@ -24,4 +23,8 @@ def default_robot_file() -> Path:
 
 
 def default_socket() -> Path:
-    return SERVICE_SOCKET if state_folder() == SERVICE_STATE else state_folder() / "robotd.sock"
+    return state_folder() / "robotd.sock"
+
+
+def recordings_folder() -> Path:
+    return state_folder() / "recordings"

@@ -17,7 +17,11 @@ def shipped_robots() -> dict[str, Path]:
     return {path.stem: path for path in sorted((SHIPPED / "robots").glob("*.yaml"))}
 
 
-def find_robot(name: str | None) -> Path:
+def is_mjcf(path: Path) -> bool:
+    return path.suffix.lower() in (".xml", ".mjcf")
+
+
+def find_robot(name: str | Path | None) -> Path:
     """A shipped robot's name, a path, or None for the robot set up on this computer."""
     shipped = shipped_robots()
     if name is None:
@@ -30,9 +34,10 @@ def find_robot(name: str | None) -> Path:
     if Path(name).is_file():
         return Path(name)
     for known, path in shipped.items():
-        if canonical(known) == canonical(name):
+        if canonical(known) == canonical(str(name)):
             return path
-    raise InputError(f"'{name}' is neither a file nor a shipped robot. {suggest(name, shipped)}")
+    advice = suggest(str(name), shipped)
+    raise InputError(f"'{name}' is neither a file nor a shipped robot. {advice}")
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,8 @@ class RobotFile:
 
     @classmethod
     def load(cls, name: str | Path | None) -> "RobotFile":
-        path = find_robot(None if name is None else str(name))
-        if path.suffix.lower() == ".xml":
+        path = find_robot(name)
+        if is_mjcf(path):
             raise InputError(
                 f"{path} is a model without wiring, which only --sim can run. "
                 "Add --sim, or make a robot file of it with `robotd init`."

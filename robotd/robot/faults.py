@@ -1,0 +1,74 @@
+"""The states that a robot can be in, the faults that can stop it, and how each one does."""
+
+from enum import Enum, IntEnum
+
+
+class State(IntEnum):
+    """The numbers are stored in recordings."""
+
+    PASSIVE = 0
+    STANDING_UP = 1
+    STANDING = 2
+    WALKING = 3
+    HALTING = 4
+    LYING_DOWN = 5
+    FAULT = 6
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+    @property
+    def at_rest(self) -> bool:
+        return self in (State.PASSIVE, State.FAULT)
+
+
+class Response(Enum):
+    LIE_DOWN = "ramp to the rest pose, then release"
+    RELEASE = "torque off at once"
+    LEAVE = "the servos are out of reach, or have not been touched"
+
+
+class Fault(Enum):
+    """The numbers are stored in recordings."""
+
+    ESTOP = 1, Response.RELEASE, "The emergency stop was used. Check the robot."
+    FALL = 2, Response.RELEASE, "The robot fell or is not upright. Put it on its belly."
+    SERVO_ALERT = 3, Response.RELEASE, "A servo raised an alarm. Check it, its load and its power."
+    SERVO_SILENT = 4, Response.LIE_DOWN, "A servo stopped answering. Check its cable and power."
+    DEVICE_LOST = 5, Response.LEAVE, "A device is out of reach. Check its cable and power."
+    IMU_LOST = 6, Response.LIE_DOWN, "The IMU gives no usable samples. Check its wiring."
+    OVERHEAT = 7, Response.LIE_DOWN, "A servo is too hot. Let it cool."
+    LOW_VOLTAGE = 8, Response.LIE_DOWN, "The battery is low. Charge it."
+    BAD_OUTPUT = (
+        9,
+        Response.LIE_DOWN,
+        "The policy gave NaN or a wild action. Check it with `robotd policy verify`.",
+    )
+    WATCHDOG = (
+        10,
+        Response.LIE_DOWN,
+        "The loop stalled until the servos' watchdog tripped. Run `robotd doctor`.",
+    )
+    OUT_OF_RANGE = (
+        11,
+        Response.LEAVE,
+        "A joint is far outside its range. Fold the legs by hand, or run `robotd calibrate`.",
+    )
+    SUPERVISOR_LOST = 12, Response.LIE_DOWN, "The supervisor died or stalled. See its log."
+    LOOP_LOST = 13, Response.LIE_DOWN, "The control loop died or stalled. See the log."
+
+    def __init__(self, code: int, response: Response, advice: str) -> None:
+        self.code, self.response, self.advice = code, response, advice
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+    def explain(self, particulars: str = "") -> str:
+        detail = f" ({particulars.rstrip('.')})" if particulars else ""
+        return self.advice.replace(". ", f"{detail}. ", 1)
+
+    @classmethod
+    def from_code(cls, code: float) -> "Fault | None":
+        return next((fault for fault in cls if fault.code == code), None)

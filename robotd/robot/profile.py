@@ -1,0 +1,64 @@
+"""A robot as the control code knows it, whether it came from a robot file or a bare MJCF."""
+
+from typing import Literal
+
+from robotd.robot.calibration import Calibration, joint_range
+from robotd.robot.description import Description, Leg, Limits, TrotSettings
+from robotd.robot.schema import Section
+
+PerJoint = tuple[float, ...]
+
+
+class Profile(Section):
+    name: str
+    joints: tuple[str, ...]
+    lower: PerJoint
+    upper: PerJoint
+    stand: PerJoint
+    rest: PerJoint | None  # None: it has no way to lie down, and ends standing
+    kp: PerJoint  # for whatever brings no gains of its own
+    kd: PerJoint
+    legs: tuple[Leg, ...]  # empty where they are not known
+    mass: float
+    limits: Limits
+    trot: TrotSettings = TrotSettings()
+    has_imu: bool = True
+    joint_velocity: Literal["reported", "differenced"] = "reported"
+    unmeasured: tuple[str, ...] = ()  # joints that nothing reads
+    servo_speed: PerJoint = ()  # rad/s without load, to estimate those
+    starts_blind: bool = False  # its servos may jump when first powered, so one goes at a time
+
+
+def profile_of(robot: Description, calibration: Calibration) -> Profile:
+    names = tuple(robot.joints)
+    lower, upper = zip(*(joint_range(robot, calibration, name) for name in names), strict=True)
+    servos = [robot.servo_of(name) for name in names]
+    blind = [n for n in names if not robot.buses[calibration.joints[n].bus].has_encoders]
+    return Profile(
+        name=robot.name,
+        joints=names,
+        lower=lower,
+        upper=upper,
+        stand=tuple(joint.stand for joint in robot.joints.values()),
+        rest=rest_pose(robot, calibration),
+        kp=tuple(robot.stiffness or servo.stiffness for servo in servos),
+        kd=tuple(servo.damping for servo in servos),
+        legs=tuple(robot.legs.values()),
+        mass=robot.body.mass + len(robot.legs) * sum(robot.body.link_masses),
+        limits=robot.limits,
+        trot=robot.trot,
+        has_imu=robot.imu is not None,
+        joint_velocity=robot.joint_velocity,
+        unmeasured=tuple(blind),
+        servo_speed=tuple(s.no_load_speed * robot.supply / s.voltage for s in servos),
+        starts_blind=bool(blind),
+    )
+
+
+def rest_pose(robot: Description, calibration: Calibration) -> PerJoint:
+    """As near to the robot file's as the calibrated travel allows."""
+    ranges = (joint_range(robot, calibration, name) for name in robot.joints)
+    return tuple(
+        min(max(joint.rest, low), high)
+        for joint, (low, high) in zip(robot.joints.values(), ranges, strict=True)
+    )

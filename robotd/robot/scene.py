@@ -1,0 +1,55 @@
+"""Where the twin walks and what it carries. Free of MuJoCo, so options are checked at once."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from robotd.robot.errors import InputError, suggest
+
+# name: what its number means, and the most that it may be
+TERRAINS = {
+    "flat": None,
+    "rough": ("bump height in metres", 0.5),
+    "step": ("height in metres", 1.0),
+    "stairs": ("rise in metres", 0.5),
+    "slope": ("angle in degrees", 45.0),
+    "slippery": ("friction coefficient", 2.0),
+}
+
+
+@dataclass(frozen=True)
+class Terrain:
+    kind: str = "flat"
+    size: float = 0.0
+
+    @classmethod
+    def parse(cls, text: str) -> "Terrain":
+        kind, _, number = (part.strip() for part in text.lower().partition(":"))
+        if kind not in TERRAINS:
+            raise InputError(f"There is no terrain '{kind}'. {suggest(kind, TERRAINS)}")
+        if (meaning := TERRAINS[kind]) is None:
+            if number:
+                raise InputError(f"The terrain '{kind}' takes no number. Write just {kind}.")
+            return cls(kind)
+        try:
+            if 0 < float(number) <= meaning[1]:
+                return cls(kind, float(number))
+        except ValueError:
+            pass
+        raise InputError(
+            f"Write the terrain as {kind}:N, where N is the {meaning[0]}, up to {meaning[1]:g}."
+        )
+
+
+@dataclass(frozen=True)
+class Scene:
+    terrain: Terrain = Terrain()
+    payload: float = 0.0  # kg at the trunk's centre of mass
+    seed: int = 0
+
+
+def require_mujoco() -> None:
+    if not find_spec("mujoco"):
+        raise InputError(
+            "Simulation needs MuJoCo. Install robotd with its `sim` extra, "
+            "or run `pip install mujoco`."
+        )
