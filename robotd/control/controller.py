@@ -1,0 +1,40 @@
+"""What a gait or a policy offers."""
+
+from typing import Protocol
+
+import numpy as np
+
+from robotd.robot.profile import Profile
+from robotd.robot.values import Array, BodyState, Gains
+
+
+class Controller(Protocol):
+    period: float  # s between ticks
+    gains: Gains
+    stance: Array  # the pose that it starts from
+    stands_by_itself: bool  # it can be trusted to keep still on a zero command
+    observation: Array  # of the last step, without history, for the record
+    action: Array
+
+    def reset(self, state: BodyState) -> None: ...
+
+    def step(self, state: BodyState, command: Array) -> Array:
+        """Joint targets for a command of forward, sideways and yaw speed."""
+
+
+class Stance:
+    """Stands still in the robot's own pose."""
+
+    period = 0.02
+    stands_by_itself = True
+
+    def __init__(self, profile: Profile) -> None:
+        self.gains = Gains(np.array(profile.kp), np.array(profile.kd))
+        self.stance = np.array(profile.stand)
+        self.observation = self.action = np.empty(0)
+
+    def reset(self, state: BodyState) -> None:
+        """It has no memory."""
+
+    def step(self, state: BodyState, command: Array) -> Array:
+        return self.stance

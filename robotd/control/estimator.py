@@ -1,0 +1,87 @@
+"""From readings to the body's state, above all its velocity, which no sensor gives."""
+
+import numpy as np
+
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.profile import Profile
+from robotd.robot.rotations import cross_matrix, down
+from robotd.robot.values import GRAVITY, Array, Batch, BodyState, Readings, Rows
+
+SERVO_LAG = 0.04  # s by which an unmeasured joint is taken to trail its target
+STANCE_BAND = 0.03  # leg lengths above the lowest foot at which a foot's vote has fallen to 1/e
+SLIP_SPEED = 0.3  # m/s of disagreement with the accelerometer at which a foot's vote is halved
+TRUST_TIME = 0.04  # s for which the accelerometer's word weighs as much as one planted foot's
+
+
+class Estimator:
+    """Velocity is carried forward by the accelerometer and corrected by the feet on the ground.
+
+    A planted foot moves backward through the body frame at the body's own speed. Without contact
+    sensors, each foot votes: the more, the lower it is and the better it agrees with the
+    prediction. The vote is counted in `correct`, once the targets are out, which keeps the
+    kinematics out of the path from sensor to servo.
+    """
+
+    def __init__(self, profile: Profile, batch: Batch = ()) -> None:
+        self._legs = Kinematics(profile.legs, profile.joints) if profile.legs else None
+        self._rolling = self._legs.rolling() if self._legs else np.empty(0)
+        self._differenced = profile.joint_velocity == "differenced" or bool(profile.unmeasured)
+        self._unmeasured = np.isin(profile.joints, profile.unmeasured)
+        self._servo_speed = np.array(profile.servo_speed) if profile.unmeasured else None
+        self._velocity = np.zeros((*batch, 3))
+        self._position = np.zeros((*batch, len(profile.joints)))
+        self._joint_velocity = np.zeros_like(self._position)
+        self._feet = np.zeros((*batch, len(profile.legs), 3))
+        self._unread = 0.0  # s since `_position` was read
+
+    def reset(self, position: Array, rows: Rows = ...) -> None:
+        """Start again, at rest in this pose."""
+        self._velocity[rows] = self._joint_velocity[rows] = 0
+        self._position[rows] = position[rows]
+        self._unread = 0.0
+        if self._legs:
+            self._feet[rows] = self._legs.feet(position[rows])
+
+    def predict(self, readings: Readings, target: Array, period: float) -> BodyState:
+        self._unread += period
+        position = readings.position
+        if self._servo_speed is not None:
+            reach = self._servo_speed * period
+            step = (target - self._position) * -np.expm1(-period / SERVO_LAG)
+            modelled = self._position + np.minimum(np.maximum(step, -reach), reach)
+            position = np.where(self._unmeasured, modelled, position)
+        if self._differenced and readings.servo_age == 0:
+            self._joint_velocity = (position - self._position) / self._unread
+
+        gravity = down(readings.orientation)
+        self._spin = cross_matrix(readings.angular_velocity)
+        turning = (self._velocity[..., None, :] @ self._spin)[..., 0, :]
+        self._velocity += (readings.acceleration + GRAVITY * gravity + turning) * period
+        return BodyState(
+            readings.orientation,
+            gravity,
+            readings.angular_velocity,
+            readings.acceleration,
+            self._velocity.copy(),
+            position,
+            self._joint_velocity if self._differenced else readings.velocity,
+            target,
+        )
+
+    def correct(self, state: BodyState) -> None:
+        """Take in the joints of a state that `predict` made from fresh readings."""
+        if self._legs:
+            feet = self._legs.feet(state.joint_position)
+            rolled = (state.joint_position - self._position).dot(self._rolling).reshape(feet.shape)
+            odometry = (self._feet - feet + rolled) / self._unread + feet @ self._spin
+            surprise = odometry - self._velocity[..., None, :]
+            # A foot that was down throughout the tick is low at both of its ends.
+            depth = (feet + self._feet) @ state.gravity[..., None]
+            height = np.maximum.reduce(depth, axis=-2, keepdims=True) - depth
+            slip = np.add.reduce(surprise * surprise, axis=-1, keepdims=True) / SLIP_SPEED**2
+            votes = np.exp(height / (-2 * STANCE_BAND * self._legs.length)) / (1 + slip)
+            total = np.add.reduce(votes, axis=-2) + TRUST_TIME / self._unread
+            self._velocity += np.add.reduce(votes * surprise, axis=-2) / total
+            self._feet = feet
+        self._position[...] = state.joint_position
+        self._unread = 0.0

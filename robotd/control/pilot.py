@@ -1,0 +1,222 @@
+"""The state machine: readings and orders in, targets out.
+
+It is a pure function of those, and forgets everything while at rest. That is why a recording which
+starts at rest replays bit for bit.
+"""
+
+import math
+from enum import Enum
+
+import numpy as np
+
+from robotd.control.controller import Controller, Stance
+from robotd.control.estimator import Estimator
+from robotd.control.safety import Limiter, Monitor
+from robotd.robot.faults import Fault, Response, State
+from robotd.robot.profile import Profile
+from robotd.robot.ramp import Ramp
+from robotd.robot.values import Array, BodyState, Readings, Targets
+
+FADE_IN = 0.3  # s for a controller to take over from the stance
+FADE_OUT = 0.2  # s to hand back
+POWER_UP_GAP = 0.15  # s between joints whose servos cannot say where they are
+
+
+class Goal(Enum):
+    REST = 0
+    STAND = 1
+    WALK = 2
+
+
+class Pilot:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.state = State.PASSIVE
+        self.fault: Fault | None = None
+        self.particulars = ""
+        self.command = np.zeros(3)
+        self.limiter = Limiter(profile)
+        self.controller: Controller = Stance(profile)
+        self.body: BodyState
+        self._idle = self._next = self.controller
+        self._estimator, self._monitor = Estimator(profile), Monitor(profile)
+        self._unmeasured = np.isin(profile.joints, profile.unmeasured)
+        self._count = len(profile.joints)
+        self._joints_fresh = True
+        self._goal = Goal.REST
+        self._tripped: dict[Fault, str] = {}
+        self._lower = self._must_release = False
+        self._powered = 0.0  # joints, counted up slowly where the robot starts blind
+        self._ramp = Ramp(profile.stand, profile.stand)
+        self._share = 0.0  # the controller's, against its stance
+        self._time_left = math.inf
+
+    @property
+    def wants_to_walk(self) -> bool:
+        return self._goal is Goal.WALK
+
+    def stand(self) -> None:
+        if not self.fault:
+            self._goal = Goal.STAND
+
+    def walk(self, controller: Controller, duration: float | None = None) -> None:
+        """Stand up if need be, then follow `command`; after `duration` seconds, lie down."""
+        if not self.fault:
+            self._goal, self._next = Goal.WALK, controller
+            self._time_left = math.inf if duration is None else duration
+
+    def stop(self) -> None:
+        upright = not self.state.at_rest and self.state is not State.LYING_DOWN
+        self._goal = Goal.STAND if upright and self._goal is not Goal.REST else Goal.REST
+
+    def lie_down(self) -> None:
+        """Also lowers a robot that was found standing."""
+        self._goal, self._lower = Goal.REST, True
+
+    def trip(self, fault: Fault) -> None:
+        self._tripped[fault] = ""
+
+    def reset(self) -> None:
+        if self.state is State.FAULT:
+            self.state, self.fault, self.particulars = State.PASSIVE, None, ""
+            self._must_release = False
+
+    def step(self, readings: Readings) -> Targets | None:
+        """None leaves the servos as they are. Call `reflect` once the targets are out."""
+        if self.state.at_rest:
+            self._forget(readings)
+        period = self.controller.period
+        self.body = self._estimator.predict(readings, self.limiter.target, period)
+        self._joints_fresh = readings.servo_age == 0
+        faults = self._monitor.lasting(readings, self.body, period)
+        if faults or self._tripped or self._lower:
+            self._react(faults)
+        if self.state is State.PASSIVE and self._goal is not Goal.REST:
+            self._power_up(readings)
+
+        wanted = self._wanted()
+        if self._must_release:
+            return Targets(self.limiter.target, self.controller.gains, 0)
+        if wanted is None:
+            return None
+        target = self.limiter.limit(wanted, self.controller.period)
+        return Targets(target, self.controller.gains, int(self._powered))
+
+    def reflect(self) -> None:
+        if self._joints_fresh:
+            self._estimator.correct(self.body)
+
+    def _react(self, faults: dict[Fault, str]) -> None:
+        # What is wrong with a limp robot harms nothing, and is only a reason not to stand.
+        for fault, particulars in (self._tripped | (faults if self._powered else {})).items():
+            self._respond(fault, particulars)
+        if self._lower and self.state.at_rest and self._powered and not self._must_release:
+            self._start_lying_down()
+        self._tripped, self._lower = {}, False
+
+    def _respond(self, fault: Fault, particulars: str = "") -> None:
+        """The first fault stays latched, unless a later one calls for a harder response."""
+        if not self.fault or (fault.response is Response.RELEASE and not self._must_release):
+            self.fault, self.particulars = fault, particulars
+        self._goal = Goal.REST
+        self._must_release |= fault.response is Response.RELEASE
+        if self._must_release or fault.response is Response.LEAVE or not self._powered:
+            self.state = State.FAULT
+        elif self.state is not State.LYING_DOWN:
+            self._start_lying_down()
+
+    def _forget(self, readings: Readings) -> None:
+        # Servos that cannot be read and have no goal in force are taken to be in the rest pose.
+        assumed = self.profile.rest or self.profile.stand
+        position = np.where(np.isnan(readings.position), assumed, readings.position)
+        self.limiter.start_from(position)
+        self._estimator.reset(position)
+        self._powered = self._count if readings.driving else 0
+        self.controller = self._idle
+        if self._goal is not Goal.WALK:
+            self._next = self._idle
+
+    def _power_up(self, readings: Readings) -> None:
+        objections = self._monitor.objections(readings, self.body)
+        self._next.reset(self.body)
+        if np.isnan(self._next.step(self.body, np.zeros(3))).any():
+            objections[Fault.BAD_OUTPUT] = ""
+        for fault, particulars in objections.items():
+            self._respond(fault, particulars)
+        if not objections:
+            self._powered = self._powered or (1 if self.profile.starts_blind else self._count)
+            self._start_standing_up()
+
+    def _start_standing_up(self) -> None:
+        self.state, self.controller = State.STANDING_UP, self._next
+        self._ramp = Ramp(self.limiter.target.tolist(), self.controller.stance.tolist())
+
+    def _start_lying_down(self) -> None:
+        self.state = State.LYING_DOWN
+        start = np.where(self._unmeasured, self.limiter.target, self.body.joint_position)
+        self._ramp = Ramp(start.tolist(), self.profile.rest or self.controller.stance.tolist())
+
+    def _wanted(self) -> Array | None:
+        if self.state is State.LYING_DOWN and self._goal is not Goal.REST:
+            self._start_standing_up()
+        if self.state is State.STANDING and self._goal is Goal.WALK:
+            if self._next is self.controller:
+                self.state, self._share = State.WALKING, 0.0
+            else:
+                self._start_standing_up()
+        if self.state in (State.WALKING, State.HALTING):
+            return self._walk()
+        if self.state in (State.STANDING_UP, State.STANDING) and self._goal is Goal.REST:
+            self._start_lying_down()
+        if self.state is State.STANDING_UP:
+            return self._stand_up()
+        if self.state is State.LYING_DOWN:
+            return self._lie_down()
+        return self.controller.stance if self.state is State.STANDING else None
+
+    def _stand_up(self) -> Array:
+        if self._powered < self._count:
+            self._powered += self.controller.period / POWER_UP_GAP
+            return self.limiter.target
+        if self._ramp.done:
+            self.state = State.STANDING
+            self.limiter.narrow()
+        return self._along_ramp()
+
+    def _lie_down(self) -> Array:
+        if self._ramp.done:
+            self.state = State.FAULT if self.fault else State.PASSIVE
+            if self.profile.rest:
+                self._powered = 0
+        return self._along_ramp()
+
+    def _along_ramp(self) -> Array:
+        # Only servos are so stiff that a large lead must mean a stuck joint rather than a sag.
+        seen = self.body.joint_position if self.profile.rest else np.full(self._count, np.nan)
+        return np.array(self._ramp.advance(self.controller.period, seen.tolist()))
+
+    def _walk(self) -> Array:
+        """A stop fades the controller out, so it works whatever a policy makes of zero."""
+        controller, period = self.controller, self.controller.period
+        if self._time_left < period / 2 and self._goal is Goal.WALK:
+            self._goal = Goal.REST
+        self._time_left -= period
+        walking = self._goal is Goal.WALK and self._next is controller
+        self.state = State.WALKING if walking else State.HALTING
+        command = self.command if walking else np.zeros(3)
+        if self._share == 0:
+            controller.reset(self.body)
+        if walking and (controller.stands_by_itself or any(command.tolist())):
+            self._share = min(self._share + period / FADE_IN, 1.0)
+        else:
+            self._share = max(self._share - period / FADE_OUT, 0.0)
+
+        wanted = controller.step(self.body, command)
+        if self.limiter.is_wild(wanted):
+            self._respond(Fault.BAD_OUTPUT)
+            return self._lie_down()
+        if self._share == 0 and not walking:
+            self.state = State.STANDING
+        if self._share < 1:
+            return controller.stance + self._share * (wanted - controller.stance)
+        return wanted

@@ -1,0 +1,1 @@
+"""An ONNX network, run exactly as its manifest says."""

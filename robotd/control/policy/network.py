@@ -1,0 +1,75 @@
+"""An ONNX file, set up to run in a real-time loop."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from robotd.robot.errors import InputError
+from robotd.robot.files import check_size
+from robotd.robot.values import Array
+
+MAX_BYTES = 64 * 1024 * 1024
+DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: tuple[int | None, ...]  # None where the file leaves a dimension open
+    type: str
+
+    @classmethod
+    def of(cls, node: Any) -> "Tensor":
+        return cls(tuple(size if isinstance(size, int) else None for size in node.shape), node.type)
+
+    @property
+    def single(self) -> tuple[int, ...]:
+        """Its shape for one robot."""
+        return tuple(size or 1 for size in self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.single)
+
+    def __str__(self) -> str:
+        return f"[{', '.join(str(size or '?') for size in self.shape)}]"
+
+
+class Network:
+    def __init__(self, path: Path) -> None:
+        check_size(path, MAX_BYTES)
+        # The default is a spinning thread on every core, which a network this small cannot use.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.log_severity_level = 4
+        self.path = path
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(path), options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise InputError(
+                f"{path} is not an ONNX network that onnxruntime {onnxruntime.__version__} can "
+                f"run ({_reason(error)}). Export it again."
+            ) from error
+        self.inputs = {node.name: Tensor.of(node) for node in self._session.get_inputs()}
+        self.outputs = {node.name: Tensor.of(node) for node in self._session.get_outputs()}
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
+        try:
+            results: list[Array] = self._session.run(outputs, inputs)
+        except Exception as error:
+            raise InputError(
+                f"{self.path} fails on the inputs that its manifest describes ({_reason(error)}). "
+                "Check their sizes."
+            ) from error
+        return results
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(str(error).split(" : ")[-1].split())[-200:].rstrip(".")

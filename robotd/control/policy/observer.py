@@ -1,0 +1,166 @@
+"""Builds a network's inputs from the manifest's terms. Any leading dimensions.
+
+The manifest is compiled once into tables with one column per observed number, so a tick costs the
+same few numpy calls however many terms and inputs there are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robotd.control.policy.actions import Decoder
+from robotd.control.policy.history import History
+from robotd.control.policy.manifest import HistoryLayout, Term
+from robotd.control.policy.resolver import Resolver, Slots
+from robotd.control.policy.terms import Moment, Source, source_of
+from robotd.robot.errors import suggest
+from robotd.robot.profile import Profile
+from robotd.robot.values import Array, Batch, BodyState, Rows
+
+MAX_WIDTH = 2048  # numbers in one tick's frames, without history
+
+
+@dataclass(frozen=True)
+class Feed:
+    """One network input."""
+
+    columns: slice  # of the frame
+    labels: list[str]  # each column's term
+    layout: HistoryLayout | None
+
+    @property
+    def size(self) -> int:
+        return len(self.labels) * (self.layout.length if self.layout else 1)
+
+
+class Observer:
+    def __init__(
+        self, manifest: Resolver, profile: Profile, decoder: Decoder, batch: Batch = ()
+    ) -> None:
+        self._batch = batch
+        self._sources: dict[str, tuple[int, Source]] = {}  # each is read once, however often used
+        self.feeds: dict[str, Feed] = {}
+        self._term_starts: list[int] = []
+        table = np.empty((9, 0))
+        for name, spec in manifest.manifest.inputs.items():
+            place, start, labels = manifest.at("inputs", name), table.shape[1], []
+            for i, term in enumerate(spec.terms):
+                columns = self._compile(term, place.at("terms", i), profile, decoder)
+                self._term_starts.append(table.shape[1])
+                table = np.hstack([table, columns])
+                labels += [term.term] * columns.shape[1]
+            if table.shape[1] > MAX_WIDTH:
+                raise place.error(f"more than {MAX_WIDTH} numbers a tick. Use 'history'.")
+            if labels:
+                bounds = place.at("clip").bounds(spec.clip, len(labels))
+                table[5:7, start:] = np.clip(table[5:7, start:], *bounds)
+                self.feeds[name] = Feed(slice(start, table.shape[1]), labels, spec.history)
+        if not self.feeds:
+            raise manifest.at("inputs").error("no input has 'terms'. Add what the policy observes.")
+
+        picks, self._offset, low, high, self._scale, self._low, self._high, delays, first = table
+        self._picks = picks.astype(int)
+        self._reads = [source.read for _, source in self._sources.values()]
+        # A clip before scaling is the same as a clip to the scaled bounds after it.
+        scaled = np.where(self._scale == 0, 0, [low, high]) * self._scale
+        self._low, self._high = np.clip(np.sort(scaled, axis=0), self._low, self._high)
+        self._clipped = bool(np.isfinite([self._low, self._high]).any())
+        self._delays = History(batch, int(delays.max()) + 1, first > 0) if delays.any() else None
+        self._delayed = delays.astype(int) * len(picks) + np.arange(len(picks))
+        self._histories = {
+            name: History(batch, f.layout.length, np.full(len(f.labels), f.layout.fill == "first"))
+            for name, f in self.feeds.items()
+            if f.layout
+        }
+        self._orders: dict[str, Array] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._ticks = np.zeros((*batch, 1))
+        self.frame: Array = np.zeros((*batch, len(picks)), np.float32)
+        for name, feed in self.feeds.items():
+            self.shape_as(name, (feed.size,))
+
+    def _compile(self, term: Term, place: Resolver, profile: Profile, decoder: Decoder) -> Array:
+        key = f"{term.term} {term.clock} {term.value}"
+        if key not in self._sources:
+            start = sum(_width(source.slots) for _, source in self._sources.values())
+            self._sources[key] = start, source_of(term, place, profile, decoder)
+        start, source = self._sources[key]
+        picks, slots = _pick(term, place, source.slots)
+        return np.array(
+            np.broadcast_arrays(
+                start + np.array(picks),
+                place.at("offset").array(term.offset, slots),
+                *place.at("clip_before_scale").bounds(term.clip_before_scale, slots),
+                place.at("scale").array(term.scale, slots),
+                *place.at("clip").bounds(term.clip, slots),
+                term.delay,
+                term.fill == "first",
+            )
+        )
+
+    def shape_as(self, name: str, shape: tuple[int, ...]) -> None:
+        """Deliver this input in `shape`, behind one batch dimension."""
+        feed = self.feeds[name]
+        self._shapes[name] = (-1, *shape)
+        if not feed.layout:
+            return
+        cells = np.arange(feed.size).reshape(feed.layout.length, -1)
+        if feed.layout.order == "oldest_first":
+            cells = cells[::-1]
+        if feed.layout.group_by == "term" and len(shape) == 1:
+            cuts = [i - feed.columns.start for i in self._term_starts if i > feed.columns.start]
+            cells = np.concatenate([term.ravel() for term in np.split(cells, cuts, axis=1)])
+        elif feed.layout.group_by != "frame":
+            cells = cells.T
+        self._orders.pop(name, None)
+        if (cells.ravel() != np.arange(feed.size)).any():
+            self._orders[name] = cells.ravel()
+
+    def describe(self, name: str, slot: int) -> str:
+        """What stands at this place of a flattened input."""
+        labels = self.feeds[name].labels
+        cell = int(self._orders[name][slot]) if name in self._orders else slot
+        age, column = divmod(cell, len(labels))
+        return f"{labels[column]}, {age} ticks old" if age else labels[column]
+
+    def reset(self, rows: Rows = ...) -> None:
+        self._ticks[rows] = 0
+        for history in (self._delays, *self._histories.values()):
+            if history:
+                history.reset(rows)
+
+    def observe(self, state: BodyState, command: Array) -> dict[str, Array]:
+        """The inputs by name, valid until the next call."""
+        now = Moment(state, command, self._ticks)
+        values = np.concatenate([read(now) for read in self._reads], axis=-1)
+        frame = (values.take(self._picks, -1) - self._offset) * self._scale
+        if self._clipped:
+            frame = np.minimum(np.maximum(frame, self._low), self._high)
+        if self._delays:
+            frame = self._delays.push(frame).reshape(*self._batch, -1).take(self._delayed, -1)
+        self.frame = frame = frame.astype(np.float32, copy=False)
+        self._ticks += 1
+
+        inputs = {}
+        for name, feed in self.feeds.items():
+            value = frame[..., feed.columns]
+            if feed.layout:
+                value = self._histories[name].push(value)
+                if name in self._orders:
+                    value = value.reshape(-1, feed.size).take(self._orders[name], -1)
+            inputs[name] = value.reshape(self._shapes[name])
+        return inputs
+
+
+def _width(slots: Slots) -> int:
+    return slots if isinstance(slots, int) else len(slots)
+
+
+def _pick(term: Term, place: Resolver, slots: Slots) -> tuple[list[int], Slots]:
+    """Which of a source's numbers a term takes, and what they stand for."""
+    names = [str(i) for i in range(slots)] if isinstance(slots, int) else list(slots)
+    wanted = term.pick or (names if isinstance(slots, int) else place.manifest.joints)
+    for i, name in enumerate(wanted):
+        if name not in names:
+            raise place.at("pick", i).error(f"{term.term} has no '{name}'. {suggest(name, names)}")
+    return [names.index(name) for name in wanted], len(wanted) if isinstance(slots, int) else wanted

@@ -1,0 +1,184 @@
+"""A policy as a controller: observe, run the network, decode. Building one checks everything."""
+
+import math
+
+import numpy as np
+
+from robotd.control.policy.actions import Decoder
+from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.network import DTYPES, Network, Tensor
+from robotd.control.policy.observer import Feed, Observer
+from robotd.control.policy.resolver import Resolver
+from robotd.robot.errors import suggest
+from robotd.robot.profile import Profile
+from robotd.robot.values import GRAVITY, Array, BodyState, Gains
+
+WILD_OUTPUT = 100.0  # trainers clip here at the latest; a working policy stays under 10
+WARM_UP_TICKS = 3
+
+
+class Policy:
+    def __init__(self, files: PolicyFiles, profile: Profile) -> None:
+        manifest, self._network = files.manifest, files.network
+        place = Resolver(manifest, files.document)
+        _check_robot(place, profile)
+        self.joints = np.array([profile.joints.index(joint) for joint in manifest.joints])
+        self.period = 1 / manifest.rate
+        self.stands_by_itself = manifest.zero_command == "policy"
+        self.stance = self._over(profile.stand, place.default_pose())
+        self.gains = Gains(
+            self._over(profile.kp, _gain(place, "kp")), self._over(profile.kd, _gain(place, "kd"))
+        )
+        ranges = manifest.command_range
+        low, high = np.array([ranges.vx, ranges.vy, ranges.wz]).T
+        # A range may slow a command down, but never asks for a move that the user did not.
+        self._slowest, self._fastest = np.minimum(low, 0), np.maximum(high, 0)
+        self._limits_command = bool(ranges.model_fields_set)
+
+        self.decoder = Decoder(place, profile)
+        self.observer = Observer(place, profile, self.decoder)
+        self._feedback = {n: spec.feedback for n, spec in manifest.inputs.items() if spec.feedback}
+        self._outputs = [manifest.action.output, *self._feedback.values()]
+        _check_names(place, self._network)
+        self._conversions = {}  # for inputs that are not float32 behind one batch dimension
+        for name, feed in self.observer.feeds.items():
+            tensor = self._network.inputs[name]
+            shape = _fit(place.at("inputs", name), feed, tensor)
+            self.observer.shape_as(name, shape[1:] if shape[0] == 1 and shape[1:] else shape)
+            if DTYPES[tensor.type] != np.float32 or shape[0] != 1 or not shape[1:]:
+                self._conversions[name] = shape, DTYPES[tensor.type]
+        self.inputs: dict[str, Array] = {}
+        self._memory: dict[str, Array] = {}
+        self._warm_up(place)
+
+    @property
+    def observation(self) -> Array:
+        return self.observer.frame
+
+    @property
+    def action(self) -> Array:
+        return self.decoder.action
+
+    def reset(self, state: BodyState) -> None:
+        self.observer.reset()
+        self.decoder.reset()
+        for name in self._feedback:
+            tensor = self._network.inputs[name]
+            self._memory[name] = np.zeros(tensor.single, DTYPES[tensor.type])
+
+    def step(self, state: BodyState, command: Array) -> Array:
+        """NaN where the network's output is no action at all."""
+        output = self._infer(state, command)
+        targets = self.stance.copy()
+        if abs(output).max() < WILD_OUTPUT:
+            targets[self.joints] = self.decoder.decode(output, state)
+        else:
+            self.decoder.action, targets[:] = output.astype(float), np.nan
+        return targets
+
+    def _infer(self, state: BodyState, command: Array) -> Array:
+        if self._limits_command:
+            command = np.minimum(np.maximum(command, self._slowest), self._fastest)
+        if self.decoder.generator:
+            self.decoder.generator.pace(state, command)
+        self.inputs = inputs = self.observer.observe(state, command)
+        for name, (shape, dtype) in self._conversions.items():
+            inputs[name] = inputs[name].reshape(shape).astype(dtype)
+        inputs.update(self._memory)
+        output, *memory = self._network.run(self._outputs, inputs)
+        self._memory = dict(zip(self._feedback, memory, strict=True))
+        return output.ravel()
+
+    def _warm_up(self, place: Resolver) -> None:
+        """Shows what the file's declared shapes cannot, and makes the first real tick a fast one."""
+        state, zeros = standing_state(self.stance), np.zeros(3)
+        self.reset(state)
+        size, needed = self._infer(state, zeros).size, self.decoder.action.size
+        if size != needed:
+            raise place.at("action", "output").error(
+                f"the network gives {size} numbers, but this action takes {needed}. "
+                "Check 'joints' and the action's type."
+            )
+        for _ in range(WARM_UP_TICKS):
+            self.step(state, zeros)
+        self.reset(state)
+
+    def _over(self, robots: tuple[float, ...], policys: Array) -> Array:
+        """The policy's values in the robot's order, and the robot's for joints that it leaves."""
+        merged = np.array(robots)
+        merged[self.joints] = policys
+        return merged
+
+
+def standing_state(pose: Array) -> BodyState:
+    level, zeros, up = np.array([1.0, 0, 0, 0]), np.zeros(3), np.array([0.0, 0, 1])
+    return BodyState(level, -up, zeros, GRAVITY * up, zeros, pose, 0 * pose, pose)
+
+
+def _gain(place: Resolver, name: str) -> Array:
+    manifest, place = place.manifest, place.at("gains", name)
+    gain = place.array(getattr(manifest.gains, name), manifest.joints)
+    if gain.min() < 0 or (name == "kp" and gain.min() == 0):
+        raise place.error("must be above 0. Give the gain that the policy was trained with.")
+    return gain
+
+
+def _check_robot(place: Resolver, profile: Profile) -> None:
+    manifest = place.manifest
+    for i, (joint, angle) in enumerate(zip(manifest.joints, place.default_pose(), strict=True)):
+        if joint not in profile.joints:
+            advice = suggest(joint, profile.joints)
+            raise place.at("joints", i).error(f"{profile.name} has no '{joint}'. {advice}")
+        low, high = (ends[profile.joints.index(joint)] for ends in (profile.lower, profile.upper))
+        if not low <= angle <= high:
+            raise place.at("default_pose").error(
+                f"{joint} at {angle:g} is outside its range on {profile.name}, {low:g} to "
+                f"{high:g}. Check the joint order, and that the policy is for this robot."
+            )
+    if manifest.joint_feedback == "measured" and set(profile.unmeasured) & set(manifest.joints):
+        raise place.at("joint_feedback").error(
+            f"this policy needs measured joint angles, and {profile.name}'s servos report none. "
+            "If it copes with estimates (try it with --sim), add `joint_feedback: estimated`."
+        )
+
+
+def _check_names(place: Resolver, network: Network) -> None:
+    manifest = place.manifest
+    outputs: list[tuple[tuple[str, ...], str]] = [(("action", "output"), manifest.action.output)]
+    for name, spec in manifest.inputs.items():
+        if name not in network.inputs:
+            advice = suggest(name, network.inputs)
+            raise place.at("inputs", name).error(f"the network has no such input. {advice}")
+        if network.inputs[name].type not in DTYPES:
+            kind = network.inputs[name].type
+            raise place.at("inputs", name).error(f"is a {kind}. Export it with float inputs.")
+        if spec.feedback:
+            outputs.append((("inputs", name, "feedback"), spec.feedback))
+    for name in network.inputs.keys() - manifest.inputs.keys():
+        tensor = network.inputs[name]
+        raise place.at("inputs").error(f"the network also takes '{name}' {tensor}. Describe it.")
+    for keys, output in outputs:
+        if output not in network.outputs or network.outputs[output].type not in DTYPES:
+            advice = suggest(output, network.outputs)
+            raise place.at(*keys).error(f"the network has no float output '{output}'. {advice}")
+
+
+def _fit(place: Resolver, feed: Feed, tensor: Tensor) -> tuple[int, ...]:
+    """The shape in which the network takes this input."""
+    ours: tuple[int, ...] = (feed.size,)
+    if feed.layout and len(tensor.shape) == 3:
+        ours = (feed.layout.length, len(feed.labels))
+        ours = ours if feed.layout.group_by == "frame" else ours[::-1]
+    elif feed.layout and tensor.shape == (feed.layout.length, len(feed.labels)):
+        ours = tensor.single if feed.layout.group_by == "frame" else ours
+    shape = (1,) * (len(tensor.shape) - len(ours)) + ours
+    if len(shape) == len(tensor.shape) and all(
+        declared in (None, size) for declared, size in zip(tensor.shape, shape, strict=True)
+    ):
+        return shape
+    history = f" x {feed.layout.length} frames" if feed.layout else ""
+    advice = "'group_by'" if math.prod(shape) == tensor.size else "the terms and the history"
+    raise place.error(
+        f"{len(feed.labels)} numbers{history} make {list(shape)}, but the network takes {tensor}. "
+        f"Check {advice}."
+    )

@@ -1,0 +1,109 @@
+"""The last word on every target, and the watch for faults."""
+
+import math
+from enum import IntFlag
+
+import numpy as np
+
+from robotd.robot.alerts import Alert
+from robotd.robot.faults import Fault
+from robotd.robot.profile import Profile
+from robotd.robot.ramp import MISPLACED
+from robotd.robot.values import Array, BodyState, Readings
+
+STALE = 0.1  # s without a reading; shorter gaps are ridden out on the last one
+WILD_TARGET = 2.5  # rad past a joint's range; policies do aim a little past it, to push harder
+PATIENCE = {Fault.FALL: 0.05, Fault.OVERHEAT: 0.5, Fault.LOW_VOLTAGE: 1.0}  # s; outlasts a spike
+
+
+class Limited(IntFlag):
+    POSITION = 1
+    SPEED = 2
+
+
+class Limiter:
+    """Keeps targets inside the joints' ranges, and from jumping."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._lower, self._upper = np.array(profile.lower), np.array(profile.upper)
+        self._speed = profile.limits.joint_speed
+        self.start_from(np.array(profile.stand))
+
+    def start_from(self, position: Array) -> None:
+        self.wanted = self._in_range = self.target = position
+        # A joint that has sagged out of its range is eased back, not snapped.
+        self._low, self._high = np.minimum(self._lower, position), np.maximum(self._upper, position)
+
+    def narrow(self) -> None:
+        """Take back what `start_from` allowed, once the joints are inside their ranges."""
+        self._low, self._high = self._lower, self._upper
+
+    def is_wild(self, wanted: Array) -> bool:
+        excess = np.maximum(wanted - self._upper, self._lower - wanted)
+        return not excess.max() < WILD_TARGET  # true of NaN too
+
+    def limit(self, wanted: Array, period: float) -> Array:
+        step = self._speed * period
+        self.wanted = wanted
+        self._in_range = np.minimum(np.maximum(wanted, self._low), self._high)
+        self.target = np.minimum(np.maximum(self._in_range, self.target - step), self.target + step)
+        return self.target
+
+    def reasons(self) -> int:
+        """Why the last target differs from the one that was wanted, as `Limited` flags."""
+        if self.wanted.tobytes() == self.target.tobytes():
+            return 0
+        position, speed = self.wanted != self._in_range, self._in_range != self.target
+        return Limited.POSITION * bool(position.any()) + Limited.SPEED * bool(speed.any())
+
+
+class Monitor:
+    def __init__(self, profile: Profile) -> None:
+        self._profile, self._limits = profile, profile.limits
+        self._least_upright = math.cos(profile.limits.tilt)
+        self._lasted: dict[Fault, float] = {}
+
+    def lasting(self, readings: Readings, state: BodyState, period: float) -> dict[Fault, str]:
+        """The faults that have gone on for long enough to act on, each with its particulars."""
+        found = self._present(readings, state)
+        if not found and not self._lasted:
+            return found
+        self._lasted = {fault: self._lasted.get(fault, 0) + period for fault in found}
+        return {f: why for f, why in found.items() if self._lasted[f] >= PATIENCE.get(f, 0)}
+
+    def objections(self, readings: Readings, state: BodyState) -> dict[Fault, str]:
+        """Why the robot should not be powered up now."""
+        found = self._present(readings, state)
+        profile, position = self._profile, state.joint_position
+        excess = np.maximum(position - profile.upper, profile.lower - position)
+        if not excess.max() <= MISPLACED:
+            found[Fault.OUT_OF_RANGE] = self._at(int(excess.argmax()), position, "{:.2f} rad")
+        return found
+
+    def _present(self, readings: Readings, state: BodyState) -> dict[Fault, str]:
+        """Gravest first."""
+        if not readings.connected:
+            return {Fault.DEVICE_LOST: ""}
+        found = {}
+        alerts = int(max(readings.alerts.tolist()))
+        if alerts and (alarms := readings.alerts.astype(int) & ~int(Alert.WATCHDOG)).any():
+            joint = int(alarms.argmax())
+            reason = Alert(int(alarms[joint])).describe()
+            found[Fault.SERVO_ALERT] = f"{self._profile.joints[joint]}: {reason}"
+        if readings.imu_age > STALE:
+            found[Fault.IMU_LOST] = ""
+        elif (upright := -state.gravity.item(2)) < self._least_upright:
+            found[Fault.FALL] = f"tilted {math.degrees(math.acos(max(upright, -1))):.0f} degrees"
+        if readings.servo_age > STALE:
+            silent = int(readings.silent)
+            found[Fault.SERVO_SILENT] = self._profile.joints[silent] if silent >= 0 else ""
+        if alerts == Alert.WATCHDOG:
+            found[Fault.WATCHDOG] = ""
+        if np.fmax.reduce(heat := readings.temperature) > self._limits.temperature:
+            found[Fault.OVERHEAT] = self._at(int(np.nanargmax(heat)), heat, "{:.0f} °C")
+        if np.fmin.reduce(volts := readings.voltage) < self._limits.voltage:
+            found[Fault.LOW_VOLTAGE] = self._at(int(np.nanargmin(volts)), volts, "{:.1f} V")
+        return found
+
+    def _at(self, joint: int, values: Array, unit: str) -> str:
+        return f"{self._profile.joints[joint]} reads {unit.format(values[joint])}"
