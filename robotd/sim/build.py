@@ -1,0 +1,77 @@
+"""A MuJoCo model of the robot that a robot file describes."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from robotd.robot.description import Description, Leg
+from robotd.robot.kinematics import Kinematics
+from robotd.sim.terrain import add_floor
+
+TIMESTEP = 0.002  # s
+HARD_STOP = 0.1  # rad past a joint's range at which the frame is in the way
+LINK_RADIUS = 0.07  # of the link's length
+SMALLEST_FOOT = 0.005  # m
+# Parts of the robot touch the ground but not each other.
+ROBOT = {"contype": 0, "conaffinity": 1, "friction": [0.8, 0.005, 0.0001], "solref": [0.01, 1]}
+SHELL, FRAME = [0.95, 0.75, 0.1, 1], [0.2, 0.2, 0.22, 1]
+
+
+def build_spec(robot: Description) -> Any:
+    """Its `home` keyframe is the rest pose, on the ground."""
+    spec = mujoco.MjSpec()
+    spec.modelname, spec.compiler.degree = robot.name, False
+    spec.option.timestep = TIMESTEP
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.worldbody.add_light(
+        pos=[0, 0, 3], dir=[0.3, 0.4, -1], type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+    )
+    add_floor(spec)
+
+    trunk = spec.worldbody.add_body(name="trunk")
+    trunk.add_freejoint()
+    trunk.add_site(name="imu")
+    half_size = np.array(robot.body.size) / 2
+    box = mujoco.mjtGeom.mjGEOM_BOX
+    trunk.add_geom(
+        type=box, size=half_size, pos=robot.body.center, mass=robot.body.mass, rgba=SHELL, **ROBOT
+    )
+    for leg in robot.legs.values():
+        _add_leg(spec, trunk, leg, robot)
+
+    joints = [joint for leg in robot.legs.values() for joint in leg.joints]
+    rest = np.array([robot.joints[joint].rest for joint in joints])
+    legs = Kinematics(robot.legs.values(), joints)
+    soles = legs.feet(rest)[:, 2] - np.maximum(legs.foot_radius, SMALLEST_FOOT)
+    height = -min(soles.min(), robot.body.center[2] - half_size[2])
+    spec.add_key(name="home", qpos=[0, 0, height, 1, 0, 0, 0, *rest])
+    return spec
+
+
+def _add_leg(spec: Any, trunk: Any, leg: Leg, robot: Description) -> None:
+    links = [(0, *leg.offset), (leg.thigh[0], 0, leg.thigh[1]), (leg.shank[0], 0, leg.shank[1])]
+    body, origin = trunk, leg.hip
+    for i, (name, link) in enumerate(zip(leg.joints, links, strict=True)):
+        servo, (low, high) = robot.servo_of(name), robot.joints[name].range
+        body = body.add_body(name=name, pos=origin)
+        body.add_joint(
+            name=name,
+            axis=np.eye(3)[min(i, 1)] * leg.axes[i],
+            range=[low - HARD_STOP, high + HARD_STOP],
+            armature=servo.armature,
+            frictionloss=servo.friction,
+        )
+        spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        look = {"mass": robot.body.link_masses[i], "rgba": FRAME, **ROBOT}
+        if i == 0:
+            radius = 2 * LINK_RADIUS * np.hypot(*leg.thigh)
+            body.add_geom(size=[radius, 0, 0], pos=np.array(link) / 2, **look)
+        else:
+            end = np.array(link) * (0.85 if i == 2 else 1)  # the shank stops short of the sole
+            radius = LINK_RADIUS * np.linalg.norm(link)
+            capsule = mujoco.mjtGeom.mjGEOM_CAPSULE
+            body.add_geom(type=capsule, size=[radius, 0, 0], fromto=[0, 0, 0, *end], **look)
+        origin = link
+    foot = max(leg.foot_radius, SMALLEST_FOOT)
+    body.add_geom(size=[foot, 0, 0], pos=origin, mass=0, rgba=SHELL, **ROBOT)

@@ -1,0 +1,153 @@
+"""The twin as hardware: a controller sees only what this robot's sensors would give."""
+
+import math
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+from robotd.robot.calibration import nominal_calibration
+from robotd.robot.description import Description
+from robotd.robot.profile import Profile, profile_of
+from robotd.robot.robot_file import RobotFile, find_robot, is_mjcf
+from robotd.robot.rotations import rotation_matrix
+from robotd.robot.scene import Scene
+from robotd.robot.values import Array, Gains, Readings, Targets
+from robotd.sim.build import build_spec
+from robotd.sim.mjcf import profile_of_model, read_spec
+from robotd.sim.world import World
+
+SERVO_DELAY = 0.006  # s from the reading to the servo acting on the goal that came of it
+PWM_DELAY = 0.016  # s; a pulse also waits half of its 20 ms frame on average
+VELOCITY_LAG = (0.02, 0.05)  # s, the span that users of Dynamixels report
+ANGLE_STEP, SPEED_STEP = 2 * math.pi / 4096, 0.024  # rad and rad/s, of the encoders
+ACCELEROMETER_WINDOW = 0.008  # s, for the BNO055's 62.5 Hz filter
+# Standard deviations: of the quaternion, rad/s, m/s^2; then rad and rad/s for ideal encoders.
+IMU_NOISE = np.repeat([0.001, 0.005, 0.05], [4, 3, 3])
+ENCODER_NOISE = np.array([[0.0002], [0.02]])
+
+
+def world_of(robot: Description, scene: Scene) -> World:
+    servos = [robot.servo_of(name) for name in robot.joints]
+    spec = build_spec(robot)
+    return World(spec, list(robot.joints), scene, servos, robot.supply)
+
+
+def load_twin(robot: str | Path | None, scene: Scene) -> "Twin":
+    """`robot` is a shipped robot's name, a robot file or a bare MJCF."""
+    path = find_robot(robot)
+    if not is_mjcf(path):
+        return Twin.of(RobotFile.load(path).description, scene)
+    spec = read_spec(path)
+    profile = profile_of_model(spec.compile(), spec.modelname)
+    return Twin(World(spec, profile.joints, scene), profile)
+
+
+class Twin:
+    """Each tick moves the physics on by one period, whatever the clock says."""
+
+    wire_time = 0.0
+    trouble = ""
+
+    def __init__(self, world: World, profile: Profile) -> None:
+        self.world, self.profile = world, profile
+        self._has_servos = profile.rest is not None
+        self._count = len(profile.joints)
+        self._unmeasured = np.isin(profile.joints, profile.unmeasured)
+        self._lag = world.rng.uniform(*VELOCITY_LAG)
+        self._longest_step = world.model.opt.timestep
+        self._delay = PWM_DELAY if profile.starts_blind else SERVO_DELAY * self._has_servos
+        self._trail: deque[Array] = deque([world.position])
+        self._goals: deque[tuple[int, Array]] = deque()  # by the physics step when they act
+        self._steps_taken = 0
+        self._acceleration = -world.model.opt.gravity
+        self._own_gains = Gains(np.array(profile.kp), np.array(profile.kd))
+        self._in_force = self._own_gains, 0
+        self.set_period(0.02)
+        if not self._has_servos:  # it starts standing, so it needs torque from the start
+            self.write(Targets(world.position, self._own_gains, self._count))
+
+    @classmethod
+    def of(cls, robot: Description, scene: Scene) -> "Twin":
+        return cls(world_of(robot, scene), profile_of(robot, nominal_calibration(robot)))
+
+    def set_period(self, period: float) -> None:
+        self._period = period
+        self._steps = math.ceil(period / self._longest_step - 1e-9)
+        self._step = self.world.model.opt.timestep = period / self._steps
+        # A servo reports its mean speed over a window, which lags by half of that window.
+        self._trail = deque(self._trail, maxlen=1 + max(1, round(2 * self._lag / period)))
+
+    def connect(self) -> None:
+        """It is always there."""
+
+    def request(self) -> None:
+        """The twin answers at once."""
+
+    def read(self) -> Readings:
+        world, noise = self.world, self.world.rng.standard_normal
+        if self._has_servos:
+            speed = (self._trail[-1] - self._trail[0]) / (
+                max(len(self._trail) - 1, 1) * self._period
+            )
+            position = (world.position / ANGLE_STEP).round() * ANGLE_STEP
+            velocity = (speed / SPEED_STEP).round() * SPEED_STEP
+        else:
+            position, velocity = [world.position, world.velocity] + ENCODER_NOISE * noise(
+                (2, self._count)
+            )
+        voltage = np.full(self._count, world.supply)
+        joints = np.array([position, velocity, world.torque, voltage, world.temperature])
+        joints[:, self._unmeasured] = np.nan
+
+        imu = np.array([1.0, 0, 0, 0, 0, 0, 0, 0, 0, 9.81])
+        if self.profile.has_imu:
+            felt = self._acceleration @ rotation_matrix(world.orientation)
+            imu = np.concatenate((world.orientation, world.angular_velocity, felt))
+            imu += IMU_NOISE * noise(10)
+            imu[:4] /= math.hypot(*imu[:4])
+        position, velocity, torque, voltage, temperature = joints
+        return Readings(
+            world.data.time,
+            *(position, velocity, torque, voltage, temperature, np.zeros(self._count)),
+            *(imu[:4], imu[4:7], imu[7:]),
+            driving=self._in_force[1] > 0,
+        )
+
+    def write(self, targets: Targets | None) -> None:
+        if targets is None:
+            return
+        if (targets.gains, targets.powered) != self._in_force:
+            if not self._in_force[1]:
+                self.world.aim(targets.position)
+            self._in_force = targets.gains, targets.powered
+            # A PWM servo's stiffness is its maker's.
+            gains = self._own_gains if self.profile.starts_blind else targets.gains
+            self.world.drive(gains.kp * (np.arange(self._count) < targets.powered), gains.kd)
+        self._goals.append((self._steps_taken + round(self._delay / self._step), targets.position))
+
+    def tend(self) -> None:
+        world, end = self.world, self._steps_taken + self._steps
+        window = min(max(round(ACCELEROMETER_WINDOW / self._step), 1), self._steps)
+        self._run_until(end - window)
+        before = world.imu_velocity.copy()
+        self._run_until(end)
+        change = (world.imu_velocity - before) / (window * self._step)
+        self._acceleration = change - world.model.opt.gravity
+        self._trail.append(world.position)
+        world.heat(self._period)
+
+    def _run_until(self, step: int) -> None:
+        while self._goals and self._goals[0][0] < step:
+            due, goal = self._goals.popleft()
+            self.world.step(max(due - self._steps_taken, 0))
+            self._steps_taken = max(due, self._steps_taken)
+            self.world.aim(goal)
+        self.world.step(step - self._steps_taken)
+        self._steps_taken = step
+
+    def truth(self) -> tuple[float, ...]:
+        return self.world.truth()
+
+    def close(self) -> None:
+        """It holds no port."""

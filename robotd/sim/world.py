@@ -1,0 +1,140 @@
+"""A robot on its terrain in MuJoCo, with its motors and the truth about it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from robotd.robot.scene import Scene
+from robotd.robot.servo_models import ServoModel
+from robotd.robot.values import Array
+from robotd.sim.terrain import lay
+
+FALLEN = math.cos(math.radians(60))
+AMBIENT = 30.0  # deg C
+# Estimates: a stalled servo passes 70 deg C in about a minute, and cools over ten.
+STALL_RISE, COOLING_TIME = 400.0, 600.0  # deg C, s
+
+
+class World:
+    """Joint arrays follow `joints`.
+
+    With `servos`, each is a DC motor whose voltage is in proportion to the position error: the
+    torque saturates at the stall torque, and back-EMF damps it. Without, torque motors become
+    ideal PD drives and position actuators keep their own gains.
+    """
+
+    def __init__(
+        self,
+        spec: Any,
+        joints: Sequence[str],
+        scene: Scene,
+        servos: Sequence[ServoModel] = (),
+        supply: float = math.nan,
+    ) -> None:
+        self.rng = np.random.default_rng(scene.seed)
+        lay(scene.terrain, spec, self.rng)
+        for kind in ("FRAMEQUAT", "GYRO", "FRAMELINVEL"):
+            kind_of = getattr(mujoco.mjtSensor, f"mjSENS_{kind}")
+            spec.add_sensor(type=kind_of, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="imu")
+        self.model = model = spec.compile()
+        self.data = data = mujoco.MjData(model)
+        self._trunk = model.jnt_bodyid[0]
+        model.body_mass[self._trunk] += scene.payload
+        mujoco.mj_setConst(model, data)
+        mujoco.mj_resetDataKeyframe(model, data, model.key("home").id)
+        self.mass = float(model.body_subtreemass[self._trunk])
+        self.orientation, self.angular_velocity, self.imu_velocity = np.split(
+            data.sensordata[-10:], [4, 7]
+        )
+
+        ids = [model.joint(name).id for name in joints]
+        self._qpos, self._dofs = model.jnt_qposadr[ids], model.jnt_dofadr[ids]
+        self._motors = np.array([list(model.actuator_trnid[:, 0]).index(joint) for joint in ids])
+        self._is_trunk = model.body_weldid[model.geom_bodyid] == self._trunk
+        self._is_ground = model.body_weldid[model.geom_bodyid] == 0
+        self.supply = supply
+        self.temperature = np.full(len(ids), AMBIENT if servos else math.nan)
+        self._stall = np.array([s.stall_torque * supply / s.voltage for s in servos])
+        self._back_emf = np.zeros(len(ids))
+        self._servo_damping = np.array([[s.viscosity, s.damping] for s in servos]).T
+        self._make_position_drives()
+        self.drive(np.zeros(len(ids)), np.zeros(len(ids)))
+        self.aim(self.position)
+        mujoco.mj_forward(model, data)
+
+    def _make_position_drives(self) -> None:
+        model, motors = self.model, self._motors
+        self._own_gains = -model.actuator_biasprm[motors, 1:3].T
+        torque_motors = motors[self._own_gains[0] == 0]
+        gain = model.actuator_gainprm[torque_motors, :1]
+        gear = model.actuator_gear[torque_motors, :1]
+        limit = np.minimum(
+            _bound(model.actuator_ctrllimited, model.actuator_ctrlrange)[torque_motors] * abs(gain),
+            _bound(model.actuator_forcelimited, model.actuator_forcerange)[torque_motors],
+        )
+        limit = self._stall[:, None] if self._stall.size else limit * abs(gear)
+        model.actuator_forcerange[torque_motors] = limit * [-1, 1]
+        model.actuator_forcelimited[torque_motors] = True
+        model.actuator_ctrllimited[torque_motors] = False
+        model.actuator_gear[torque_motors, 0] = 1
+        model.actuator_biastype[torque_motors] = mujoco.mjtBias.mjBIAS_AFFINE
+        self._gear = model.actuator_gear[motors, 0]
+
+    def drive(self, kp: Array, kd: Array) -> None:
+        """A joint with no stiffness is limp. Servos take no `kd`: theirs is the back-EMF."""
+        on = kp > 0
+        if self._stall.size:
+            viscosity, back_emf = self._servo_damping
+            self._back_emf, kd = on * back_emf, 0 * kd
+            self.model.dof_damping[self._dofs] = viscosity + self._back_emf
+        kp, kd = on * np.where(self._own_gains[0] > 0, self._own_gains, [kp, kd])
+        self.model.actuator_gainprm[self._motors, 0] = kp
+        self.model.actuator_biasprm[self._motors, 1] = -kp
+        self.model.actuator_biasprm[self._motors, 2] = -kd
+
+    def aim(self, targets: Array) -> None:
+        self.data.ctrl[self._motors] = targets * self._gear
+
+    def step(self, count: int) -> None:
+        if count:
+            mujoco.mj_step(self.model, self.data, count)
+
+    def heat(self, duration: float) -> None:
+        if self._stall.size:
+            settles_at = AMBIENT + STALL_RISE * (self.torque / self._stall) ** 2
+            self.temperature = self.temperature + (settles_at - self.temperature) * (
+                duration / COOLING_TIME
+            )
+
+    @property
+    def position(self) -> Array:
+        return np.asarray(self.data.qpos.take(self._qpos))
+
+    @property
+    def velocity(self) -> Array:
+        return np.asarray(self.data.qvel.take(self._dofs))
+
+    @property
+    def torque(self) -> Array:
+        return np.asarray(self.data.qfrc_actuator.take(self._dofs) - self._back_emf * self.velocity)
+
+    def truth(self) -> tuple[float, ...]:
+        """Position; forward, sideways and yaw speed; positive joint power per unit of weight;
+        whether it has toppled; whether its trunk touches the ground."""
+        data = self.data
+        axes = data.xmat[self._trunk].reshape(3, 3)
+        forward, sideways, _ = data.qvel[:3] @ axes
+        power = np.maximum(self.torque * self.velocity, 0).sum()
+        pairs = data.contact.geom
+        grounded = (self._is_trunk[pairs] & self._is_ground[pairs[:, ::-1]]).any()
+        weight = -self.mass * self.model.opt.gravity[2]
+        toppled = axes[2, 2] < FALLEN
+        return (*data.qpos[:3], forward, sideways, data.qvel[5], power / weight, toppled, grounded)
+
+
+def _bound(limited: Array, ranges: Array) -> Array:
+    """The largest magnitude that each range allows, as a column."""
+    return np.where(limited, abs(ranges).max(axis=1), 1e9)[:, None]
