@@ -1,0 +1,72 @@
+"""The `robotd` command. Each subcommand is a module, imported only when it is used."""
+
+import json
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from robotd.robot.errors import RobotdError, suggest
+
+# name: module, and its line in the help
+COMMANDS = {
+    "init": ("init", "Write a robot file from a shipped one, a URDF or an MJCF."),
+    "servos": ("servos", "Find servos, and set their ID, baud rate and return delay."),
+    "calibrate": ("calibrate", "Find how this robot's servos and IMU are mounted."),
+    "doctor": ("doctor", "Check this computer and the robot. Nothing moves."),
+    "walk": ("walk", "Stand up, walk with a policy or a gait, and lie down."),
+    "drive": ("drive", "Walk, steered by the keyboard or a gamepad."),
+    "policy": ("policy", "Check a policy against its trainer."),
+    "emulate": ("emulate", "Serve a simulated robot's devices on the wire."),
+    "daemon": ("daemon", "Run the service."),
+    "status": ("orders", "Show what the daemon is doing."),
+    "stand": ("orders", "Stand up."),
+    "stop": ("orders", "Stop walking and stand still."),
+    "lie-down": ("orders", "Lie down and release the servos."),
+    "estop": ("orders", "Release the servos at once."),
+    "reset": ("orders", "Clear a latched fault."),
+    "monitor": ("monitor", "Watch the daemon live."),
+    "replay": ("replay", "Recompute a recording from its raw readings."),
+    "report": ("report", "Plot a recording on one page."),
+    "service": ("service", "Install the systemd unit and the udev rules."),
+    "make-safe": ("make_safe", "Lay down a robot that a dead process left standing."),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.lower().replace("_", "-")
+        if name not in COMMANDS:
+            ctx.fail(f"There is no command '{cmd_name}'. {suggest(name, COMMANDS)}")
+        module = import_module(f"robotd.cli.{COMMANDS[name][0]}")
+        command: click.Command = getattr(module, name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except RobotdError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            if ctx.meta.get("json") and error.exit_status == 1:
+                print(json.dumps({"error": str(error)}))
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="robotd")
+def robotd() -> None:
+    """Runs walking policies on a quadruped: exactly, safely and in real time."""
+
+
+def main() -> None:
+    # numpy would start a spinning thread on every core, for arrays of twelve numbers.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    robotd()

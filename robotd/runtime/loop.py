@@ -1,0 +1,47 @@
+"""The tick, on absolute deadlines."""
+
+import math
+import time
+from typing import Protocol
+
+from robotd.control.pilot import Pilot
+from robotd.devices.clock import Clock
+from robotd.runtime.hardware import Hardware
+from robotd.runtime.record import pack
+
+
+class Operator(Protocol):
+    """Whoever gives the pilot its orders. Neither call may block."""
+
+    def instruct(self, pilot: Pilot) -> None:
+        """Called while the servos' answer is on the wire, where it delays nothing."""
+
+    def observe(self, pilot: Pilot, tick: bytes) -> bool:
+        """Take a packed tick. False ends the loop."""
+
+
+def run_loop(hardware: Hardware, pilot: Pilot, operator: Operator, clock: Clock) -> None:
+    """Ticks fall on whole multiples of the period. A missed one is skipped, never caught up on."""
+    tick, period, beat, cpu = 0, 0.0, 0, time.process_time()
+    while True:
+        if pilot.controller.period != period:
+            period = pilot.controller.period
+            hardware.set_period(period)
+            beat = math.floor(clock.now() / period + 1e-6) + 1
+        clock.sleep_until(beat * period)
+        lateness, started = clock.now() - beat * period, time.perf_counter()
+        hardware.request()
+        operator.instruct(pilot)
+        readings = hardware.read()
+        hardware.write(pilot.step(readings))
+        latency = time.perf_counter() - started
+
+        pilot.reflect()
+        truth = hardware.truth()
+        hardware.tend()
+        missed = max(math.floor(clock.now() / period) - beat, 0)
+        cpu, before = time.process_time(), cpu
+        packed = pack(tick, (lateness, latency, cpu - before, missed), readings, truth, pilot)
+        if not operator.observe(pilot, packed):
+            return
+        tick, beat = tick + 1, beat + 1 + missed

@@ -1,0 +1,51 @@
+"""Orders to the pilot and news from it, as the JSON that is passed around and recorded."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from robotd.control.controller import Controller
+from robotd.control.pilot import Pilot
+from robotd.robot.faults import Fault
+
+Message = dict[str, Any]
+
+
+def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) -> None:
+    match order["order"]:
+        case "stand":
+            pilot.stand()
+        case "walk":
+            pilot.walk(controllers[order["controller"]], order["duration"])
+        case "stop":
+            pilot.stop()
+        case "lie_down":
+            pilot.lie_down()
+        case "trip":
+            pilot.trip(Fault[order["fault"].upper()])
+        case "reset":
+            pilot.reset()
+
+
+def trip(fault: Fault) -> Message:
+    return {"order": "trip", "fault": fault.label}
+
+
+class News:
+    """Tells of each change of state, with the words that a packed tick has no room for."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, ...] = ()
+
+    def of(self, pilot: Pilot, trouble: str) -> Message | None:
+        now = pilot.state, pilot.fault, pilot.wants_to_walk, trouble
+        if now == self._last:
+            return None
+        self._last = now
+        particulars = trouble if pilot.fault is Fault.DEVICE_LOST else pilot.particulars
+        return {
+            "state": pilot.state.label,
+            "fault": pilot.fault.label if pilot.fault else None,
+            "message": pilot.fault.explain(particulars) if pilot.fault else "",
+            "trouble": trouble,
+            "driven": pilot.wants_to_walk,
+        }

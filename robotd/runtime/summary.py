@@ -1,0 +1,97 @@
+"""How a run went, in the figures that `robotd walk` prints. Its memory does not grow with the run."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from robotd.robot.faults import Fault, State
+from robotd.robot.rotations import rotation_matrix
+from robotd.robot.values import GRAVITY, Array
+
+SETTLING = 2.0  # s of walking that the mean velocity leaves out
+SLOWEST = 0.01  # m/s below which a cost of transport means nothing
+
+
+def motion(ticks: Array, mass: float) -> tuple[Array, Array]:
+    """Forward, sideways and yaw speed, and positive joint power per unit of weight.
+
+    They are the truth in the twin, and estimates on a robot.
+    """
+    if not np.isnan(ticks["true_power"][0]):
+        return ticks["true_velocity"], ticks["true_power"]
+    velocity = np.column_stack([ticks["linear_velocity"][:, :2], ticks["angular_velocity"][:, 2]])
+    power = np.maximum(ticks["torque"] * ticks["velocity"], 0).sum(axis=1)
+    return velocity, power / (mass * GRAVITY)
+
+
+class Summary:
+    def __init__(self, mass: float) -> None:
+        self._mass = mass
+        self._ticks = self._missed = self._fault = 0
+        self._fell = False
+        self._walked = self._cpu = 0.0
+        self._position = np.zeros(3)
+        self._heading: Array | None = None
+        self._sums = np.zeros((2, 5))  # while settling, then after: ticks, velocity, power
+        self._latency: Counter[int] = Counter()
+        self._imu_age: Counter[int] = Counter()
+
+    def add(self, ticks: Array, other_cpu: float = 0.0) -> None:
+        """`other_cpu` is what other processes spent on these ticks, in seconds."""
+        walking = ticks[ticks["state"] == State.WALKING]
+        self._ticks += len(ticks)
+        self._missed += int(ticks["missed"].sum())
+        self._fault = self._fault or int(ticks["fault"].max())
+        self._fell |= bool(
+            (ticks["true_fall"] == 1).any()
+            or (walking["true_contact"] == 1).any()
+            or (ticks["fault"] == Fault.FALL.code).any()
+        )
+        self._follow(ticks)
+        if len(walking):
+            walked = self._walked + walking["period"].cumsum()
+            values = np.column_stack([np.ones(len(walking)), *motion(walking, self._mass)])
+            np.add.at(self._sums, (walked > SETTLING + 1e-9).astype(int), values)
+            self._walked = walked[-1]
+            self._cpu += walking["cpu"].sum() + other_cpu * len(walking) / len(ticks)
+            self._latency.update((walking["latency"] * 1e6).round().astype(int).tolist())
+            self._imu_age.update((walking["imu_age"] * 1e6).round(-1).astype(int).tolist())
+
+    def _follow(self, ticks: Array) -> None:
+        if not np.isnan(ticks["true_position"][-1, 0]):
+            self._position = ticks["true_position"][-1]
+            return
+        axes = rotation_matrix(ticks["orientation"])
+        if self._heading is None:  # x is where the robot faced at the start
+            yaw = math.atan2(axes[0, 1, 0], axes[0, 0, 0])
+            self._heading = rotation_matrix(np.array([math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)]))
+        moved = np.einsum("tij,tj,t->i", axes, ticks["linear_velocity"], ticks["period"])
+        self._position = self._position + moved @ self._heading
+
+    def figures(self) -> dict[str, Any]:
+        count, *sums = self._sums[1] if self._sums[1, 0] else self._sums[0]
+        vx, vy, wz, power = (float(total / max(count, 1)) for total in sums)
+        speed, fault = math.hypot(vx, vy), Fault.from_code(self._fault)
+        walking_ticks = self._latency.total()
+        return {
+            "fell": self._fell,
+            "fault": fault.label if fault else None,
+            "velocity": [vx, vy, wz],
+            "position": self._position.tolist(),
+            "cost_of_transport": power / speed if speed > SLOWEST and power >= 0 else None,
+            "ticks": self._ticks,
+            "walking_ticks": walking_ticks,
+            "missed_deadlines": self._missed,
+            "latency_us": _percentiles(self._latency),
+            "imu_age_us": _percentiles(self._imu_age),
+            "cpu_us_per_tick": float(1e6 * self._cpu / max(walking_ticks, 1)),
+        }
+
+
+def _percentiles(counts: Counter[int]) -> dict[str, int]:
+    values = sorted(counts) or [0]
+    running = np.cumsum([counts[value] for value in values])
+    shares = {"p50": 0.5, "p99": 0.99, "max": 1.0}
+    return {name: values[running.searchsorted(s * running[-1])] for name, s in shares.items()}
