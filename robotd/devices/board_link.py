@@ -1,0 +1,90 @@
+"""The framing that our Arduino boards speak, which is rosserial's. `firmware/link` is its twin.
+
+    FF FE | length u16 | sum of the length | topic u16 | payload | sum of topic and payload
+
+Numbers are little-endian, and a sum is 255 minus the bytes' total, modulo 256.
+"""
+
+import struct
+from collections import deque
+from typing import NamedTuple
+
+from robotd.devices.serial_link import Link
+
+SYNC = b"\xff\xfe"
+HEADER = struct.Struct("<2sHB")
+TOPIC = struct.Struct("<H")
+FRAME_TIMEOUT = 0.02  # s in which a whole frame must reach a board
+BOOTLOADER_TIME = 2.0  # s from a reset, which opening a Mega's port causes, until it listens
+
+
+class Frame(NamedTuple):
+    topic: int
+    payload: bytes
+
+    def encode(self) -> bytes:
+        length = len(self.payload)
+        body = TOPIC.pack(self.topic) + self.payload
+        return (
+            HEADER.pack(SYNC, length, _sum(length.to_bytes(2, "little")))
+            + body
+            + bytes((_sum(body),))
+        )
+
+
+def _sum(data: bytes | bytearray) -> int:
+    return ~sum(data) & 0xFF
+
+
+class FrameReader:
+    """Finds the frames in a stream that may have noise between them and be cut anywhere."""
+
+    def __init__(self, max_payload: int) -> None:
+        self._max_payload = max_payload
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> list[Frame]:
+        frames: list[Frame] = []
+        pending = self._pending
+        pending += data
+        while (start := pending.find(SYNC)) >= 0:
+            del pending[:start]
+            if len(pending) < HEADER.size:
+                return frames
+            _, length, length_sum = HEADER.unpack_from(pending)
+            if length_sum == _sum(pending[2:4]) and length <= self._max_payload:
+                end = HEADER.size + TOPIC.size + length
+                if len(pending) <= end:
+                    return frames
+                body = bytes(pending[HEADER.size : end])
+                if pending[end] == _sum(body):
+                    frames.append(Frame(TOPIC.unpack_from(body)[0], body[TOPIC.size :]))
+                    del pending[: end + 1]
+                    continue
+            del pending[: len(SYNC)]  # a real frame may begin inside the bad one
+        del pending[:-1]
+        return frames
+
+    def discard(self) -> None:
+        self._pending.clear()
+
+
+class BoardLink:
+    """Frames to and from a board. Each call raises DeviceError once the port is gone."""
+
+    def __init__(self, link: Link, max_payload: int) -> None:
+        self._link, self._reader = link, FrameReader(max_payload)
+        self._unread: deque[Frame] = deque()
+
+    def send(self, frame: Frame) -> None:
+        self._link.write(frame.encode())
+
+    def receive(self, deadline: float) -> Frame | None:
+        while not self._unread:
+            if not (data := self._link.read(deadline)):
+                return None
+            self._unread.extend(self._reader.feed(data))
+        return self._unread.popleft()
+
+    def close(self) -> None:
+        self._link.close()

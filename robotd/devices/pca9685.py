@@ -1,0 +1,239 @@
+"""PWM servos on NXP's PCA9685, which measures nothing and keeps pulsing when its host dies."""
+
+import errno
+import struct
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+
+from robotd.devices import pwm
+from robotd.devices.gpio import Switch
+from robotd.devices.i2c_lock import owning
+from robotd.devices.i2c_registers import I2cRegisters
+from robotd.devices.ports import Ports
+from robotd.devices.servo_bus import ServoSlot
+from robotd.robot.alerts import Alert
+from robotd.robot.calibration import Calibration
+from robotd.robot.description import Bus, Pin
+from robotd.robot.errors import DeviceError
+
+# From NXP's datasheet.
+MODE1, MODE2, FIRST_CHANNEL, ALL_OFF_HIGH, PRESCALE = 0x00, 0x01, 0x06, 0xFD, 0xFE
+RESTART, AUTO_INCREMENT, SLEEP = 0x80, 0x20, 0x10  # in MODE1
+PUSH_PULL = 0x04  # in MODE2
+CHANNELS = 16
+CHANNEL = struct.Struct("<HH")  # the ticks at which it goes on and off
+TICKS = 4096  # in one period
+FULL = 0x1000  # full on or full off; full off wins
+NOMINAL_OSCILLATOR = 25e6  # Hz
+WAKE_TIME = 500e-6  # s
+
+NO_PULSES = CHANNEL.pack(0, FULL)
+PULSE_END = 0.003  # s by which a pulse that has begun is over; cutting it makes the servo jump
+CHECK_INTERVAL = 0.1  # s between looks for a reset
+RELEASE_ATTEMPTS = 3
+BYTE_TIME = 9 / 100_000  # s with its acknowledge, at the speed that Linux boards default to
+
+
+def prescale_for(rate: float, oscillator: float) -> int:
+    return round(oscillator / (TICKS * rate)) - 1
+
+
+def tick_length(prescale: int, oscillator: float) -> float:
+    """In microseconds."""
+    return (prescale + 1) / oscillator * 1e6
+
+
+def pulse_ticks(on: int, off: int) -> int | None:
+    """None where the output does not pulse."""
+    return None if (on | off) & FULL else (off - on) % TICKS or None
+
+
+class Pca9685Bus:
+    """Owns the whole board: channels without a joint get no pulses."""
+
+    def __init__(
+        self,
+        ports: Ports,
+        bus: Bus,
+        slots: Sequence[ServoSlot],
+        calibration: Calibration,
+        name: str,
+    ) -> None:
+        self._ports, self._clock, self._bus = ports, ports.clock, bus
+        self._channels = pwm.channels_of(slots, CHANNELS, "a PCA9685")
+        self._first, self._last = min(self._channels), max(self._channels)
+        self._oscillator = calibration.oscillators.get(name, NOMINAL_OSCILLATOR)
+        self._prescale = prescale_for(bus.pulse_rate, self._oscillator)  # the one in force
+        self.state = pwm.unmeasured(len(slots))
+        self._opened = ExitStack()
+        self._registers: I2cRegisters | None = None
+        self._enable: Switch | None = None
+        self._power: Switch | None = None
+        self._driving = False
+        self._check_at = 0.0
+
+    def open(self) -> Sequence[float] | None:
+        self.close()
+        try:
+            self._take()
+            goals = self._adopt_or_set_up()
+        except BaseException:
+            self.close()
+            raise
+        self._driving = goals is not None
+        self._set_alerts(0)
+        return goals
+
+    def request(self) -> None:
+        """There is nothing to ask for."""
+
+    def collect(self) -> bool:
+        return self.state.silent is None
+
+    def engage(self, stiffness: Sequence[float]) -> None:
+        """Gives power but no pulses yet. A PWM servo's stiffness is its own."""
+        self._adopt_or_set_up()
+        for switch in filter(None, (self._enable, self._power)):
+            switch.turn(on=True)
+        self._driving = True
+        self._set_alerts(0)
+
+    def write(self, goals: Sequence[float | None]) -> None:
+        if not self._driving:
+            return
+        tick = tick_length(self._prescale, self._oscillator)
+        block = [NO_PULSES] * (self._last - self._first + 1)
+        for channel, goal in zip(self._channels, goals, strict=True):
+            if goal is not None:
+                ticks = min(round(pwm.pulse_for(goal) / tick), TICKS - 1)
+                block[channel - self._first] = CHANNEL.pack(0, ticks)
+        self._send(FIRST_CHANNEL + CHANNEL.size * self._first, b"".join(block))
+
+    def tend(self) -> None:
+        now = self._clock.now()
+        if now < self._check_at and self.state.silent is None:
+            return
+        self._check_at = now + CHECK_INTERVAL
+        try:
+            (mode,) = self._chip.read(MODE1, 1)
+        except OSError:
+            self._count_failure()
+            return
+        self.state.silent = None
+        if self._driving and mode & (SLEEP | AUTO_INCREMENT) != AUTO_INCREMENT:
+            self._set_alerts(Alert.REBOOTED)
+
+    def release(self) -> None:
+        """Each of the three means is tried even if another has failed, on a closed bus too."""
+        self._driving = False
+        self._set_alerts(0)
+        with ExitStack() as in_reverse:
+            if self._registers is None:
+                in_reverse.callback(self.close)
+                self._take(DeviceError)
+            if self._enable:
+                in_reverse.callback(self._enable.turn, on=False)
+                in_reverse.callback(self._wait, PULSE_END)
+            in_reverse.callback(self._stop_pulses)
+            if self._power:
+                self._power.turn(on=False)
+
+    def close(self) -> None:
+        self._registers = self._enable = self._power = None
+        self._driving = False
+        with suppress(OSError):
+            self._opened.close()
+
+    def tick_time(self) -> float:
+        """Seconds that the goals and a look for a reset keep a 100 kHz bus busy."""
+        goals = 2 + CHANNEL.size * (self._last - self._first + 1)  # after address and register
+        return (goals + 4) * BYTE_TIME
+
+    @property
+    def _chip(self) -> I2cRegisters:
+        if self._registers is None:
+            raise DeviceError(f"The PCA9685 on {self._bus.port} is not open. Check the bus.")
+        return self._registers
+
+    def _take(self, *tolerated: type[Exception]) -> None:
+        """A board that another robotd drives is never taken."""
+        self._opened.enter_context(owning(self._bus.port, self._bus.address))
+        with suppress(*tolerated):
+            self._registers = I2cRegisters(self._ports.i2c(self._bus.port), self._bus.address)
+            self._opened.callback(self._registers.close)
+        with suppress(*tolerated):
+            self._enable = self._switch(self._bus.enable_pin, on_when_high=False)
+        with suppress(*tolerated):
+            self._power = self._switch(self._bus.power_pin, on_when_high=True)
+
+    def _switch(self, pin: Pin | None, on_when_high: bool) -> Switch | None:
+        if pin is None:
+            return None
+        switch = Switch(self._ports, pin, on_when_high)
+        self._opened.callback(switch.close)
+        return switch
+
+    def _adopt_or_set_up(self) -> list[float] | None:
+        try:
+            if (goals := self._goals_in_force()) is None:
+                self._set_up()
+        except OSError as error:
+            raise DeviceError(
+                f"No working PCA9685 at {self._bus.address:#04x} on {self._bus.port}: "
+                f"{error.strerror or error}. Check its logic power, its wiring and `address`."
+            ) from error
+        self.state.silent = None
+        return goals
+
+    def _goals_in_force(self) -> list[float] | None:
+        (mode,) = self._chip.read(MODE1, 1)
+        switches = filter(None, (self._enable, self._power))
+        if mode & (SLEEP | RESTART) or not all(switch.is_on() for switch in switches):
+            return None
+        if not mode & AUTO_INCREMENT:
+            self._chip.write(MODE1, bytes((mode | AUTO_INCREMENT,)))
+        (self._prescale,) = self._chip.read(PRESCALE, 1)
+        tick = tick_length(self._prescale, self._oscillator)
+        block = self._chip.read(FIRST_CHANNEL, CHANNEL.size * (self._last + 1))
+        ticks = [pulse_ticks(on, off) or 0 for on, off in CHANNEL.iter_unpack(block)]
+        return pwm.goals_in_force([ticks[channel] * tick for channel in self._channels])
+
+    def _set_up(self) -> None:
+        """Old goals go first, or waking would send the servos to them."""
+        self._prescale = prescale_for(self._bus.pulse_rate, self._oscillator)
+        self._chip.write(ALL_OFF_HIGH, bytes((FULL >> 8,)))
+        self._wait(PULSE_END)
+        for register, value in (
+            (MODE1, AUTO_INCREMENT | SLEEP),  # the prescale is writable only now
+            (PRESCALE, self._prescale),
+            (MODE2, PUSH_PULL),
+            (MODE1, AUTO_INCREMENT),
+        ):
+            self._chip.write(register, bytes((value,)))
+        self._wait(WAKE_TIME)
+        if self._chip.read(PRESCALE, 1)[0] != self._prescale:
+            raise OSError(errno.EPROTO, "the chip there does not keep a prescale")
+
+    def _stop_pulses(self) -> None:
+        for _ in range(RELEASE_ATTEMPTS):
+            if self._send(ALL_OFF_HIGH, bytes((FULL >> 8,))):
+                return
+
+    def _send(self, register: int, data: bytes) -> bool:
+        try:
+            self._chip.write(register, data)
+        except OSError:
+            self._count_failure()
+            return False
+        self.state.silent = None
+        return True
+
+    def _count_failure(self) -> None:
+        self.state.silent = 0
+        self.state.errors += 1
+
+    def _set_alerts(self, alerts: int) -> None:
+        self.state.alerts[:] = [alerts] * len(self._channels)
+
+    def _wait(self, duration: float) -> None:
+        self._clock.sleep_until(self._clock.now() + duration)
