@@ -23,6 +23,8 @@ class Line:
         self.method = method  # for reading several servos
         self.return_delay = LONGEST_RETURN_DELAY  # until the servos have told theirs
         self.latency = usb_latency(link.name) or 0.0
+        # Assumed until tested. In Protocol 1.0 a voltage alarm looks just like an echoed ping.
+        self.echoes = True
         self._byte_time = BYTE_BITS / link.baud
         self._sent_at = 0.0  # when our last byte leaves
         self._polls: tuple[Poll, ...] = ()
@@ -99,16 +101,24 @@ class Line:
             settings = {id: values for id, values in settings.items() if id in failed}
         return list(settings)
 
-    def command(self, id: int, instruction: Instruction) -> tuple[list[Status], bool]:
+    def command(
+        self, id: int, instruction: Instruction, params: bytes = b"", margin: float = MARGIN
+    ) -> tuple[list[Status], bool]:
         """Every reply under this ID, and whether anything at all was heard."""
-        request = self.framing.pack(id, instruction)
+        request = self.framing.pack(id, instruction, params)
         self._request(request)
-        deadline = self._deadline(2 * len(request), 1, MARGIN)
+        stream = self.overhear(2 * len(request), margin)
+        if self.echoes:
+            stream = stream.replace(request, b"", 1)
+        return [s for s in self.framing.statuses(stream) if s.id == id], bool(stream)
+
+    def overhear(self, reply_size: int, margin: float = MARGIN) -> bytes:
+        """All that arrives until a reply to the last packet would be overdue."""
+        deadline = self._deadline(reply_size, 1, margin)
         stream = b""
         while self.clock.now() < deadline:
             stream += self.link.read(deadline)
-        stream = stream.replace(request, b"", 1)
-        return [s for s in self.framing.statuses(stream) if s.id == id], bool(stream)
+        return stream + self.link.read(deadline)
 
     def _request(self, packet: bytes) -> None:
         self.link.discard()

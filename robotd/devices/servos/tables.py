@@ -262,3 +262,4 @@ class StsTable(Table):
 
 
 X, MX, AX, STS = XTable(), MxTable(), AxTable(), StsTable()
+TABLES = (X, MX, AX, STS)
