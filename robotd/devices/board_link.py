@@ -14,7 +14,7 @@ from robotd.devices.serial_link import Link
 SYNC = b"\xff\xfe"
 HEADER = struct.Struct("<2sHB")
 TOPIC = struct.Struct("<H")
-FRAME_TIMEOUT = 0.02  # s in which a whole frame must reach a board
+FRAME_TIMEOUT = 0.02  # s of silence after which a board drops half a frame
 BOOTLOADER_TIME = 2.0  # s from a reset, which opening a Mega's port causes, until it listens
 
 
@@ -37,10 +37,13 @@ def _sum(data: bytes | bytearray) -> int:
 
 
 class FrameReader:
-    """Finds the frames in a stream that may have noise between them and be cut anywhere."""
+    """Finds the frames in a stream that may have noise between them and be cut anywhere.
 
-    def __init__(self, max_payload: int) -> None:
-        self._max_payload = max_payload
+    A real frame may begin inside a bad one. A board, which does not `look_back`, loses it.
+    """
+
+    def __init__(self, max_payload: int, look_back: bool = True) -> None:
+        self._max_payload, self._look_back = max_payload, look_back
         self._pending = bytearray()
 
     def feed(self, data: bytes) -> list[Frame]:
@@ -52,7 +55,11 @@ class FrameReader:
             if len(pending) < HEADER.size:
                 return frames
             _, length, length_sum = HEADER.unpack_from(pending)
-            if length_sum == _sum(pending[2:4]) and length <= self._max_payload:
+            if length > self._max_payload:
+                end = HEADER.size - 2  # the byte at which the frame has proved bad
+            elif length_sum != _sum(pending[2:4]):
+                end = HEADER.size - 1
+            else:
                 end = HEADER.size + TOPIC.size + length
                 if len(pending) <= end:
                     return frames
@@ -61,7 +68,7 @@ class FrameReader:
                     frames.append(Frame(TOPIC.unpack_from(body)[0], body[TOPIC.size :]))
                     del pending[: end + 1]
                     continue
-            del pending[: len(SYNC)]  # a real frame may begin inside the bad one
+            del pending[: len(SYNC) if self._look_back else end]
         del pending[:-1]
         return frames
 

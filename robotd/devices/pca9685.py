@@ -105,7 +105,7 @@ class Pca9685Bus:
         block = [NO_PULSES] * (self._last - self._first + 1)
         for channel, goal in zip(self._channels, goals, strict=True):
             if goal is not None:
-                ticks = min(round(pwm.pulse_for(goal) / tick), TICKS - 1)
+                ticks = round(pwm.pulse_for(goal) / tick)
                 block[channel - self._first] = CHANNEL.pack(0, ticks)
         self._send(FIRST_CHANNEL + CHANNEL.size * self._first, b"".join(block))
 
@@ -196,7 +196,10 @@ class Pca9685Bus:
         tick = tick_length(self._prescale, self._oscillator)
         block = self._chip.read(FIRST_CHANNEL, CHANNEL.size * (self._last + 1))
         ticks = [pulse_ticks(on, off) or 0 for on, off in CHANNEL.iter_unpack(block)]
-        return pwm.goals_in_force([ticks[channel] * tick for channel in self._channels])
+        pulses = [ticks[channel] * tick for channel in self._channels]
+        # Another program may have left outputs that no servo follows, as for dimming LEDs.
+        strange = any(abs(pwm.pulse_for(pwm.angle_for(p)) - p) > tick for p in pulses if p)
+        return None if strange or tick * (TICKS - 1) < pwm.MAX_PULSE else pwm.goals_in_force(pulses)
 
     def _set_up(self) -> None:
         """Old goals go first, or waking would send the servos to them."""

@@ -34,7 +34,7 @@ class EmulatedPwmBridge:
         self.feedback_wires = dict.fromkeys(shafts, TYPICAL_FEEDBACK)  # remove one to cut it
         self.status = Status.BOOTED
         self.pulses: tuple[int, ...] = NO_PULSES  # us
-        self._reader = FrameReader(MAX_PAYLOAD)
+        self._reader = FrameReader(MAX_PAYLOAD, look_back=False)
         self._epoch = 0
         self._now = self._heard_at = self._fed_at = self._next_period = 0.0
         self._listens_at = -math.inf
@@ -45,6 +45,7 @@ class EmulatedPwmBridge:
 
     def reset(self, bootloader_time: float = 0.0) -> None:
         self._cut_power(Status.BOOTED)
+        self._reader.discard()
         self._listens_at = self._now + bootloader_time
 
     def advance(self, now: float) -> None:

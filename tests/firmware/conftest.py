@@ -1,0 +1,10 @@
+import pytest
+
+from tests.firmware.mega import Mega
+
+
+@pytest.fixture
+def mega(tmp_path_factory):
+    mega = Mega(tmp_path_factory.getbasetemp())
+    yield mega
+    mega.unplug()
