@@ -76,7 +76,7 @@ def calibration_mismatch(robot: Description, calibration: Calibration) -> str | 
     """Why this calibration cannot drive this robot, if it cannot."""
     if calibration.robot != robot.name:
         return f"belongs to '{calibration.robot}', not '{robot.name}'"
-    if calibration.emulated and any(_is_real(bus.port) for bus in robot.buses.values()):
+    if calibration.emulated and has_real_ports(robot):
         return "was written for the emulator, but the robot file names a real port"
     if odd := sorted(robot.joints.keys() ^ calibration.joints.keys()):
         return f"and the robot file differ in their joints: {', '.join(odd)}"
@@ -91,6 +91,10 @@ def calibration_mismatch(robot: Description, calibration: Calibration) -> str | 
         if not low <= joint.stand <= high:
             return f"gives {name} a range that leaves out its standing angle"
     return None
+
+
+def has_real_ports(robot: Description) -> bool:
+    return any(_is_real(bus.port) for bus in robot.buses.values())
 
 
 def _is_real(port: str) -> bool:
