@@ -1,11 +1,14 @@
 """A driver on a chain of emulated servos, in simulated time."""
 
+import math
 import random
 
 from robotd.devices.servo_bus import ServoSlot
 from robotd.devices.servos.dynamixel1 import Dynamixel1Bus
 from robotd.devices.servos.dynamixel2 import Dynamixel2Bus
 from robotd.devices.servos.feetech import FeetechBus
+from robotd.devices.servos.framing import Instruction
+from robotd.devices.servos.line import Line
 from robotd.robot.description import Bus
 from robotd.robot.servo_models import SERVO_MODELS
 from robotd.sim.emulators.servo_chain import emulated_chain
@@ -52,6 +55,7 @@ class Rig:
         fitted = [(n + 1, self.model, shaft) for n, shaft in enumerate(self.shafts)]
         self.chain = emulated_chain(self.config, fitted, random.Random(seed))
         self.servos, self.table = self.chain.servos, self.chain.servos[0].table
+        self.tick_angle = math.tau / self.table.ticks_per_turn
         self.wire = TappedWire(self.chain)
         self.ports = SimulatedPorts({"servos": self.wire})
         self.restart()
@@ -90,6 +94,13 @@ class Rig:
         start = self.ports.now()
         action()
         return self.ports.now() - start
+
+    def line(self):
+        link = self.ports.serial(self.config.port, self.config.baud)
+        return Line(link, self.ports, self.table.framing, Instruction.READ)
+
+    def answers(self, request):
+        return [reply for _, reply in self.chain.receive(request, 0.0, self.config.baud)]
 
     def packets(self):
         return self.table.framing.split(b"".join(self.wire.sent))[0]

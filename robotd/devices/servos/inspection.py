@@ -100,11 +100,13 @@ def _save(line: Line, table: Table, settings: Settings) -> None:
     lasting = [id for id in settings if any(r.address < table.ram_start for r in settings[id])]
     if lasting and table.save_lock:
         line.apply({id: {table.save_lock: 0} for id in lasting}, (MARGIN,))
-    line.write(settings)
+    # The lock goes last for every servo, or it could overtake another servo's settings.
+    lock = table.save_lock
+    line.write({id: {r: v for r, v in settings[id].items() if r is not lock} for id in settings})
     if lasting:
         line.clock.sleep_until(line.clock.now() + EEPROM_TIME)
-    if lasting and table.save_lock:
-        line.write({id: {table.save_lock: 1} for id in lasting})
+    if lock:
+        line.write({id: {lock: 1} for id in settings})
 
 
 def _wrong_model(servo: Servo, number: int) -> str:

@@ -192,9 +192,10 @@ class SerialServoBus(ABC):
         inspection.identify(line, servos)
         inspection.read_settings(line, servos)
         self._limp = not any(map(inspection.has_torque, servos))
-        if self._limp:
-            self._recover()
         inspection.configure(line, servos, self._wanted)
+        if self._limp:  # only now, as a servo may have been set to boot with torque on
+            self._recover()
+            inspection.configure(line, servos, self._wanted)
         for servo in servos:
             self._adopt(servo)
         line.method = self._read_method()
