@@ -25,9 +25,9 @@ class Estimator:
     def __init__(self, profile: Profile, batch: Batch = ()) -> None:
         self._legs = Kinematics(profile.legs, profile.joints) if profile.legs else None
         self._rolling = self._legs.rolling() if self._legs else np.empty(0)
-        self._differenced = profile.joint_velocity == "differenced" or bool(profile.unmeasured)
+        self._differenced = profile.joint_velocity == "differenced" or profile.starts_blind
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
-        self._servo_speed = np.array(profile.servo_speed) if profile.unmeasured else None
+        self._servo_speed = np.array(profile.servo_speed) if profile.starts_blind else None
         self._velocity = np.zeros((*batch, 3))
         self._position = np.zeros((*batch, len(profile.joints)))
         self._joint_velocity = np.zeros_like(self._position)
@@ -49,7 +49,7 @@ class Estimator:
             reach = self._servo_speed * period
             step = (target - self._position) * -np.expm1(-period / SERVO_LAG)
             modelled = self._position + np.minimum(np.maximum(step, -reach), reach)
-            position = np.where(self._unmeasured, modelled, position)
+            position = np.where(self._unmeasured | np.isnan(position), modelled, position)
         if self._differenced and readings.servo_age == 0:
             self._joint_velocity = (position - self._position) / self._unread
 

@@ -30,6 +30,20 @@ class ImuDriver(Protocol):
         """Give up the port. Never raises."""
 
 
+class Sampler(Protocol):
+    """Keeps an IMU open, and has a sample ready for each tick."""
+
+    period: float  # s between ticks
+    trouble: str  # why it is not open
+
+    @property
+    def latest(self) -> ImuSample | None: ...
+
+    def start(self, period: float) -> None: ...
+
+    def stop(self) -> None: ...
+
+
 def product(first: Quaternion, second: Quaternion) -> Quaternion:
     a, b, c, d = first
     w, x, y, z = second

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections import deque
-from contextlib import suppress
 
 from robotd.devices.imu import ImuDriver, ImuSample
 from robotd.robot.errors import DeviceError
@@ -40,10 +39,10 @@ class ReadSchedule:
 class ImuSampler:
     """Owns the IMU from `start` to `stop`. When it fails, `latest` just grows old."""
 
-    latest: ImuSample
-
     def __init__(self, imu: ImuDriver) -> None:
         self._imu = imu
+        self.latest: ImuSample | None = None
+        self.trouble = ""  # why it is not open
         self._period = SHORTEST_INTERVAL
         self._thread: threading.Thread | None = None
         self._changed, self._stopping = threading.Event(), threading.Event()
@@ -60,9 +59,9 @@ class ImuSampler:
             self._changed.set()
 
     def start(self, period: float) -> None:
-        """Open the IMU, which may raise DeviceError, and return with a sample in `latest`."""
+        """Returns after the first try to open the IMU. The thread goes on trying."""
         self.stop()
-        self.latest = self._imu.open()
+        self._open()
         self._period = period
         self._stopping.clear()
         self._thread = threading.Thread(target=self._run, name="imu", daemon=True)
@@ -79,6 +78,10 @@ class ImuSampler:
     def _run(self) -> None:
         schedule = ReadSchedule()
         while not self._stopping.is_set():
+            if self.trouble:
+                if not self._stopping.wait(REOPEN_INTERVAL):
+                    self._open()
+                continue
             now = time.monotonic()
             if self._changed.wait(schedule.next_start(now, self._period) - now):
                 self._changed.clear()
@@ -86,13 +89,16 @@ class ImuSampler:
             try:
                 self.latest = self._imu.read() or self.latest
                 schedule.finished(time.monotonic())
-            except DeviceError:
-                self._reopen()
+            except DeviceError as error:
+                self._lose(error)
 
-    def _reopen(self) -> None:
+    def _open(self) -> None:
+        try:
+            self.latest, self.trouble = self._imu.open(), ""
+        except DeviceError as error:
+            self._lose(error)
+
+    def _lose(self, error: DeviceError) -> None:
         # An adapter gets its old name back only if nobody still holds that.
         self._imu.close()
-        while not self._stopping.wait(REOPEN_INTERVAL):
-            with suppress(DeviceError):
-                self.latest = self._imu.open()
-                return
+        self.trouble = str(error)

@@ -4,6 +4,8 @@ from typing import Protocol
 
 from robotd.devices.clock import Clock, WallClock
 from robotd.devices.i2c import I2c, open_i2c
+from robotd.devices.imu import ImuDriver, Sampler
+from robotd.devices.imu_sampler import ImuSampler
 from robotd.devices.serial_link import Link, SerialLink
 
 
@@ -13,6 +15,8 @@ class Ports(Protocol):
     def serial(self, name: str, baud: int) -> Link: ...
 
     def i2c(self, name: str) -> I2c: ...
+
+    def sampler(self, imu: ImuDriver) -> Sampler: ...
 
 
 class SystemPorts:
@@ -24,3 +28,6 @@ class SystemPorts:
 
     def i2c(self, name: str) -> I2c:
         return open_i2c(name)
+
+    def sampler(self, imu: ImuDriver) -> Sampler:
+        return ImuSampler(imu)

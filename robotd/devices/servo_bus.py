@@ -72,3 +72,6 @@ class ServoBus(Protocol):
 
     def close(self) -> None:
         """Give up the port and leave the torque as it is. Never raises."""
+
+    def tick_time(self) -> float:
+        """Seconds for which one tick's exchange keeps the wire busy, once open."""

@@ -49,7 +49,7 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
         trot=robot.trot,
         has_imu=robot.imu is not None,
         joint_velocity=robot.joint_velocity,
-        unmeasured=tuple(blind),
+        unmeasured=tuple(name for name in blind if not calibration.joints[name].feedback),
         servo_speed=tuple(s.no_load_speed * robot.supply / s.voltage for s in servos),
         starts_blind=bool(blind),
     )

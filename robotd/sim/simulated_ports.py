@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from robotd.devices.clock import Clock
 from robotd.devices.i2c import I2c
+from robotd.devices.imu import ImuDriver, ImuSample, Sampler
 from robotd.devices.serial_link import Link
 from robotd.robot.errors import DeviceError
 from robotd.sim.wires import I2cWire, SerialWire, Wire
@@ -42,6 +43,36 @@ class SimulatedPorts:
         if name not in self.wires:
             raise DeviceError(f"{name} does not exist.")
         return _SimulatedI2c(self, name)
+
+    def sampler(self, imu: ImuDriver) -> Sampler:
+        return _InlineSampler(imu)
+
+
+class _InlineSampler:
+    """Simulated time has no threads, so the IMU is read when its sample is asked for."""
+
+    def __init__(self, imu: ImuDriver) -> None:
+        self._imu = imu
+        self._sample: ImuSample | None = None
+        self.period, self.trouble = 0.0, "The IMU has not been opened yet."
+
+    @property
+    def latest(self) -> ImuSample | None:
+        self._take()
+        return self._sample
+
+    def start(self, period: float) -> None:
+        self._take()
+
+    def stop(self) -> None:
+        self._imu.close()
+
+    def _take(self) -> None:
+        try:
+            self._sample = (self._imu.open() if self.trouble else self._imu.read()) or self._sample
+            self.trouble = ""
+        except DeviceError as error:
+            self.trouble = str(error)
 
 
 class _SimulatedLink:

@@ -75,7 +75,7 @@ def test_a_lost_port_is_reopened_and_a_rejected_sample_leaves_the_last(monkeypat
     assert imu.ended.wait(30)
     sampler.stop()
     assert sampler.latest.time == 3
-    assert imu.calls == ["open", "read", "close", "open", "open", "read", "read", "close"]
+    assert " ".join(imu.calls) == "open read close open close open read read close"
 
 
 def test_a_shorter_period_does_not_wait_out_the_long_one():

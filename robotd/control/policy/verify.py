@@ -132,7 +132,7 @@ def _states(
     known = trace.rows("lin_vel", 3) if "lin_vel" in trace else None
     # The trainer's joints are whatever it recorded, even where this robot's would be estimated.
     estimator = Estimator(
-        profile.model_copy(update={"unmeasured": (), "joint_velocity": "reported"})
+        profile.model_copy(update={"starts_blind": False, "joint_velocity": "reported"})
     )
     estimator.reset(position[0])
     states, unused = [], np.empty(0)

@@ -1,0 +1,131 @@
+"""All of a robot's servo buses as one, in joint angles and the robot file's order. No numpy."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from robotd.devices.pca9685 import Pca9685Bus
+from robotd.devices.ports import Ports
+from robotd.devices.pwm_bridge import PwmBridgeBus
+from robotd.devices.servo_bus import ServoBus, ServoSlot
+from robotd.devices.servos.dynamixel1 import Dynamixel1Bus
+from robotd.devices.servos.dynamixel2 import Dynamixel2Bus
+from robotd.devices.servos.feetech import FeetechBus
+from robotd.robot.calibration import Calibration, joint_range
+from robotd.robot.description import Description
+from robotd.robot.errors import DeviceError
+
+SERIAL_DRIVERS = {"dynamixel2": Dynamixel2Bus, "dynamixel1": Dynamixel1Bus, "feetech": FeetechBus}
+PWM_DRIVERS = {"pca9685": Pca9685Bus, "pwm_bridge": PwmBridgeBus}
+
+
+def make_bus(
+    ports: Ports, robot: Description, calibration: Calibration, name: str, slots: list[ServoSlot]
+) -> ServoBus:
+    bus = robot.buses[name]
+    if bus.has_encoders:
+        return SERIAL_DRIVERS[bus.driver](ports, bus, slots)
+    return PWM_DRIVERS[bus.driver](ports, bus, slots, calibration, name)
+
+
+class Joints:
+    def __init__(self, ports: Ports, robot: Description, calibration: Calibration) -> None:
+        names = list(robot.joints)
+        servos = [calibration.joints[name] for name in names]
+        self._buses: list[tuple[ServoBus, list[int]]] = []  # each with its joints' indices
+        for bus in dict.fromkeys(servo.bus for servo in servos):
+            members = [i for i, servo in enumerate(servos) if servo.bus == bus]
+            slots = [_slot(robot, calibration, names[i]) for i in members]
+            self._buses.append((make_bus(ports, robot, calibration, bus, slots), members))
+        self._zeros = [servo.zero for servo in servos]
+        self._ratios = [servo.direction * servo.scale for servo in servos]
+        self.driving = False
+        self.goals = [math.nan] * len(names)  # in force; NaN for a limp servo
+
+    def open(self) -> None:
+        """Nothing moves. Servos that a dead process left driving keep their torque."""
+        self.driving, self.goals = False, [math.nan] * len(self.goals)
+        for bus, members in self._buses:
+            for i, angle in zip(members, bus.open() or (), strict=False):
+                self.driving, self.goals[i] = True, (angle - self._zeros[i]) / self._ratios[i]
+
+    def request(self) -> None:
+        for bus, _ in self._buses:
+            bus.request()
+
+    def collect(self) -> bool:
+        return all([bus.collect() for bus, _ in self._buses])  # noqa: C419 (all must be collected)
+
+    def readings(self) -> list[tuple[float, ...]]:
+        """Position, velocity, torque, voltage, temperature and alerts of each joint.
+
+        For a servo that cannot be read, the position is the goal in force.
+        """
+        rows: list[tuple[float, ...]] = [()] * len(self.goals)
+        for bus, members in self._buses:
+            s = bus.state
+            columns = zip(
+                members, s.angle, s.speed, s.torque, s.voltage, s.temperature, s.alerts, strict=True
+            )
+            for i, angle, speed, torque, volts, heat, alerts in columns:
+                ratio = self._ratios[i]
+                position = self.goals[i] if math.isnan(angle) else (angle - self._zeros[i]) / ratio
+                rows[i] = position, speed / ratio, torque * ratio, volts, heat, alerts
+        return rows
+
+    @property
+    def silent(self) -> int:
+        """The joint to blame for the last failed exchange, or -1."""
+        blamed = (m[bus.state.silent] for bus, m in self._buses if bus.state.silent is not None)
+        return next(blamed, -1)
+
+    @property
+    def alarmed(self) -> bool:
+        return any(any(bus.state.alerts) for bus, _ in self._buses)
+
+    def tick_time(self) -> float:
+        """The buses work at the same time."""
+        return max(bus.tick_time() for bus, _ in self._buses)
+
+    @property
+    def errors(self) -> int:
+        return sum(bus.state.errors for bus, _ in self._buses)
+
+    def engage(self, stiffness: Sequence[float]) -> None:
+        """From limp, either every bus gets torque or none keeps it."""
+        try:
+            for bus, members in self._buses:
+                bus.engage([stiffness[i] for i in members])
+        except DeviceError:
+            if not self.driving:
+                self.release()
+            raise
+        self.driving = True
+
+    def write(self, goals: list[float]) -> None:
+        """NaN leaves a PWM servo without pulses."""
+        self.goals = goals
+        for bus, members in self._buses:
+            angles = [self._zeros[i] + self._ratios[i] * goals[i] for i in members]
+            bus.write([None if math.isnan(angle) else angle for angle in angles])
+
+    def tend(self) -> None:
+        for bus, _ in self._buses:
+            bus.tend()
+
+    def release(self) -> None:
+        """Reaches every servo that can be reached, even on a bus that failed to open."""
+        self.driving, self.goals = False, [math.nan] * len(self.goals)
+        for bus, _ in self._buses:
+            with suppress(DeviceError):
+                bus.release()
+
+    def close(self) -> None:
+        for bus, _ in self._buses:
+            bus.close()
+
+
+def _slot(robot: Description, calibration: Calibration, joint: str) -> ServoSlot:
+    servo = calibration.joints[joint]
+    low, high = sorted(map(servo.to_servo, joint_range(robot, calibration, joint)))
+    return ServoSlot(joint, servo.id, robot.servo_of(joint), (low, high))

@@ -1,0 +1,152 @@
+"""A real robot's servos and IMU as the tick's hardware. Devices may come and go."""
+
+import math
+
+import numpy as np
+
+from robotd.control.safety import STALE
+from robotd.devices.bno055 import Bno055
+from robotd.devices.imu import ImuSample
+from robotd.devices.joints import Joints
+from robotd.devices.ports import Ports
+from robotd.robot.alerts import Alert
+from robotd.robot.calibration import Calibration
+from robotd.robot.description import Description
+from robotd.robot.errors import DeviceError
+from robotd.robot.profile import profile_of
+from robotd.robot.values import GRAVITY, Gains, Readings, Targets
+from robotd.runtime.record import NO_TRUTH
+
+RETRY = 0.5  # s between tries to open the servos
+NEVER = 1000.0  # s, the age of what has never been read
+LEVEL = ImuSample(-math.inf, (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, GRAVITY))
+
+
+class Devices:
+    def __init__(self, ports: Ports, robot: Description, calibration: Calibration) -> None:
+        self.profile = profile_of(robot, calibration)
+        self.wire_time = 0.0
+        self._clock, self._joints = ports.clock, Joints(ports, robot, calibration)
+        self._imu = self._sampler = None
+        if robot.imu and calibration.imu:
+            self._imu = Bno055(ports, robot.imu, calibration.imu)
+            self._sampler = ports.sampler(self._imu)
+        self._own_gains = Gains(np.array(self.profile.kp), np.array(self.profile.kd))
+        self._gains: Gains | None = None  # in force
+        self._servo_trouble = "The servos have not been opened yet."
+        self._opened_at = self._heard_at = -math.inf
+        self._written_at = math.inf
+        self._released = False
+
+    @property
+    def trouble(self) -> str:
+        return self._servo_trouble or (self._sampler.trouble if self._sampler else "")
+
+    def connect(self) -> None:
+        if self._sampler:
+            self._sampler.start(RETRY)
+        self._open()
+
+    def set_period(self, period: float) -> None:
+        if self._sampler:
+            self._sampler.period = period
+
+    def request(self) -> None:
+        if not self._servo_trouble:
+            try:
+                self._joints.request()
+            except DeviceError as error:
+                self._lose(error)
+
+    def read(self) -> Readings:
+        joints, answered = self._joints, False
+        if not self._servo_trouble:
+            try:
+                answered = joints.collect()
+            except DeviceError as error:
+                self._lose(error)
+        now = self._clock.now()
+        if answered:
+            self._heard_at = now
+        values = np.array(joints.readings()).T
+        if now - self._written_at > STALE:
+            # Sooner than a servo would tell of its watchdog, and also for those that have none.
+            values[5] = values[5].astype(int) | Alert.WATCHDOG
+            if not self.profile.starts_blind:  # those have fallen limp, and must stay so
+                self._gains = None
+        sample = (self._sampler.latest if self._sampler else None) or LEVEL
+        imu = np.array(sample.orientation + sample.angular_velocity + sample.acceleration)
+        position, velocity, torque, voltage, temperature, alerts = values
+        return Readings(
+            *(now, position, velocity, torque, voltage, temperature, alerts),
+            *(imu[:4], imu[4:7], imu[7:]),
+            servo_age=min(now - self._heard_at, NEVER),
+            imu_age=min(max(now - sample.time, 0), NEVER) if self._imu else 0.0,
+            silent=-1 if answered else joints.silent,
+            servo_errors=joints.errors,
+            imu_errors=self._imu.errors if self._imu else 0,
+            driving=joints.driving,
+            connected=not self._servo_trouble,
+        )
+
+    def write(self, targets: Targets | None) -> None:
+        joints = self._joints
+        if targets and not targets.powered:
+            if joints.driving or not self._released:
+                joints.release()
+            self._released, self._gains, self._written_at = True, None, math.inf
+            return
+        self._released = False
+        if targets:
+            goals = targets.position.tolist()
+            goals[targets.powered :] = [math.nan] * (len(goals) - targets.powered)
+            self._drive(goals, targets.gains)
+        elif joints.driving:  # found standing: keep it so, and keep its watchdog fed
+            self._drive(joints.goals, self._gains or self._own_gains)
+
+    def tend(self) -> None:
+        joints, now = self._joints, self._clock.now()
+        # Limp servos that fell silent or raised an alarm may have rebooted, and are set up again.
+        ailing = not joints.driving and (now - self._heard_at > STALE or joints.alarmed)
+        if (self._servo_trouble or ailing) and now - self._opened_at > RETRY:
+            self._open()
+        elif not self._servo_trouble:
+            try:
+                joints.tend()
+            except DeviceError as error:
+                self._lose(error)
+
+    def truth(self) -> tuple[float, ...]:
+        return NO_TRUTH
+
+    def close(self) -> None:
+        self._joints.close()
+        if self._sampler:
+            self._sampler.stop()
+
+    def _drive(self, goals: list[float], gains: Gains) -> None:
+        if self._servo_trouble:
+            return
+        try:
+            if gains is not self._gains:
+                self._joints.engage(gains.kp.tolist())
+                self._gains = gains
+            self._joints.write(goals)
+            self._written_at = self._clock.now()
+        except DeviceError as error:
+            self._lose(error)
+
+    def _open(self) -> None:
+        try:
+            self._joints.open()
+        except DeviceError as error:
+            self._lose(error)
+            return
+        self._servo_trouble, self.wire_time = "", self._joints.tick_time()
+        self._opened_at = self._heard_at = self._clock.now()
+
+    def _lose(self, error: DeviceError) -> None:
+        # An adapter gets its old name back only if nobody still holds that.
+        self._joints.close()
+        self._servo_trouble, self._gains, self._written_at = str(error), None, math.inf
+        self._opened_at = self._clock.now()

@@ -1,0 +1,131 @@
+"""The twin behind its electronics: drivers reach it only through bytes on wires."""
+
+import random
+from collections.abc import Mapping
+
+import numpy as np
+
+from robotd.devices.imu import inverse, product, rotate
+from robotd.devices.pca9685 import NOMINAL_OSCILLATOR
+from robotd.robot.calibration import Calibration, ImuCalibration, nominal_calibration
+from robotd.robot.description import Description
+from robotd.robot.errors import InputError
+from robotd.robot.scene import Scene
+from robotd.sim.emulators.bno055 import EmulatedBno055, EmulatedBno055Uart
+from robotd.sim.emulators.pca9685 import EmulatedPca9685
+from robotd.sim.emulators.pwm_bridge import EmulatedPwmBridge
+from robotd.sim.emulators.servo_chain import emulated_chain
+from robotd.sim.plant import Motion, Shaft
+from robotd.sim.simulated_ports import SimulatedPorts
+from robotd.sim.twin import world_of
+from robotd.sim.wires import I2cDevice, I2cWire, SerialDevice, SerialWire, Wire
+
+STEP = 0.002  # s
+UNTIDINESS = 0.2  # rad from the rest pose at which a joint may start; nobody sets a robot down true
+
+
+def emulated_wires(
+    robot: Description,
+    calibration: Calibration,
+    shafts: Mapping[str, Shaft],
+    motion: Motion,
+    rng: random.Random,
+) -> dict[str, Wire]:
+    """A robot's electronics by port, wired as `calibration` says. `shafts` are by joint."""
+    wires: dict[str, Wire] = {}
+
+    def plug(port: str, device: SerialDevice) -> None:
+        if port in wires:
+            raise InputError(f"Two devices are on {port}. Give each its own port.")
+        wires[port] = SerialWire(device)
+
+    def attach(port: str, address: int, device: I2cDevice) -> None:
+        wire = wires.setdefault(port, I2cWire({}))
+        if not isinstance(wire, I2cWire) or address in wire.devices:
+            raise InputError(f"Two devices clash on {port}. Give each its own port or address.")
+        wire.devices[address] = device
+
+    for name, bus in robot.buses.items():
+        servos = {
+            servo.id: (robot.servo_of(joint), shafts[joint])
+            for joint, servo in calibration.joints.items()
+            if servo.bus == name
+        }
+        if bus.has_encoders:
+            plug(bus.port, emulated_chain(bus, [(id, *rest) for id, rest in servos.items()], rng))
+        elif bus.driver == "pwm_bridge":
+            plug(bus.port, EmulatedPwmBridge(servos))
+        else:
+            board = EmulatedPca9685(servos, calibration.oscillators.get(name, NOMINAL_OSCILLATOR))
+            attach(bus.port, bus.address, board)
+            for pin, line in ((bus.enable_pin, board.enable_pin), (bus.power_pin, board.power_pin)):
+                if pin:
+                    attach(pin.chip, pin.line, line)
+    if robot.imu and robot.imu.driver == "bno055_uart":
+        plug(robot.imu.port, EmulatedBno055Uart(EmulatedBno055(motion, rng), rng))
+    elif robot.imu:
+        attach(robot.imu.port, robot.imu.address, EmulatedBno055(motion, rng))
+    return wires
+
+
+class EmulatedRobot:
+    def __init__(
+        self, robot: Description, calibration: Calibration | None = None, scene: Scene | None = None
+    ) -> None:
+        """`calibration` is how it is really put together; by default, as drawn."""
+        self.calibration = calibration = calibration or nominal_calibration(robot)
+        scene = scene or Scene()
+        self.world = world_of(robot, scene)
+        self.shafts = {name: Shaft(voltage=robot.supply) for name in robot.joints}
+        self.motion = Motion()
+        servos = [calibration.joints[name] for name in robot.joints]
+        self._zeros = np.array([servo.zero for servo in servos])
+        self._ratios = np.array([servo.direction * servo.scale for servo in servos])
+        self._headroom = np.array([robot.supply / robot.servo_of(n).voltage for n in robot.joints])
+        self._mounting = (calibration.imu or ImuCalibration()).mounting
+        self._stiffness = [0.0] * len(servos)
+        self.world.model.opt.timestep = STEP
+        self._set_down(robot)
+        self.wires = emulated_wires(
+            robot, calibration, self.shafts, self.motion, random.Random(scene.seed)
+        )
+
+    def ports(self) -> SimulatedPorts:
+        return SimulatedPorts(self.wires, self.step, STEP)
+
+    def step(self) -> None:
+        world, shafts = self.world, self.shafts.values()
+        stiffness = [0.0 if shaft.goal is None else shaft.stiffness for shaft in shafts]
+        if stiffness != self._stiffness:
+            self._stiffness = stiffness
+            world.drive(stiffness * self._headroom, 0 * self._headroom)
+        world.aim(([shaft.goal or 0.0 for shaft in shafts] - self._zeros) / self._ratios)
+        before = world.imu_velocity.copy()
+        world.step(1)
+        world.heat(STEP)
+        self._show(((world.imu_velocity - before) / STEP - world.model.opt.gravity).tolist())
+
+    def _show(self, acceleration: list[float]) -> None:
+        """Let the sensors feel the physics. `acceleration` is in the world's frame."""
+        world, motion = self.world, self.motion
+        for shaft, *values in zip(
+            self.shafts.values(),
+            (self._zeros + self._ratios * world.position).tolist(),
+            (self._ratios * world.velocity).tolist(),
+            (world.torque / self._ratios).tolist(),
+            world.temperature.tolist(),
+            strict=True,
+        ):
+            shaft.angle, shaft.speed, shaft.torque, shaft.temperature = values
+        x, y, z = acceleration
+        motion.orientation = product(world.orientation.tolist(), self._mounting)
+        motion.angular_velocity = rotate(inverse(self._mounting), world.angular_velocity.tolist())
+        motion.acceleration = rotate(inverse(motion.orientation), (x, y, z))
+
+    def _set_down(self, robot: Description) -> None:
+        world = self.world
+        for name, joint in robot.joints.items():
+            angle = joint.rest + world.rng.uniform(-UNTIDINESS, UNTIDINESS)
+            world.data.joint(name).qpos = np.clip(angle, *joint.range)
+        for _ in range(round(0.5 / STEP)):  # until it lies still
+            self.step()
