@@ -7,8 +7,9 @@ SHIPPED = Path(__file__).parent.parent / "shipped"
 SERVICE_STATE = Path("/var/lib/robotd")
 
 
-def user_state_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "robotd"
+def user_state_folder(home: Path | None = None) -> Path:
+    chosen = os.environ.get("XDG_STATE_HOME")
+    return Path(chosen or (home or Path.home()) / ".local/state") / "robotd"
 
 
 def state_folder() -> Path:
