@@ -13,8 +13,13 @@ class Controller(Protocol):
     gains: Gains
     stance: Array  # the pose that it starts from
     stands_by_itself: bool  # it can be trusted to keep still on a zero command
-    observation: Array  # of the last step, without history, for the record
-    action: Array
+
+    @property
+    def observation(self) -> Array:
+        """Of the last step, without history, for the record."""
+
+    @property
+    def action(self) -> Array: ...
 
     def reset(self, state: BodyState) -> None: ...
 

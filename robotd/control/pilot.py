@@ -38,7 +38,8 @@ class Pilot:
         self.limiter = Limiter(profile)
         self.controller: Controller = Stance(profile)
         self.body: BodyState
-        self._idle = self._next = self.controller
+        self._idle: Controller = self.controller
+        self._next = self._idle
         self._estimator, self._monitor = Estimator(profile), Monitor(profile)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
         self._count = len(profile.joints)
@@ -123,6 +124,10 @@ class Pilot:
         if self._must_release or fault.response is Response.LEAVE or not self._powered:
             self.state = State.FAULT
         elif self.state is not State.LYING_DOWN:
+            if fault is Fault.WATCHDOG and not self.profile.starts_blind:
+                self.limiter.start_from(
+                    self.body.joint_position
+                )  # they stopped short of the target
             self._start_lying_down()
 
     def _forget(self, readings: Readings) -> None:
@@ -218,5 +223,5 @@ class Pilot:
         if self._share == 0 and not walking:
             self.state = State.STANDING
         if self._share < 1:
-            return controller.stance + self._share * (wanted - controller.stance)
+            wanted = controller.stance + self._share * (wanted - controller.stance)
         return wanted

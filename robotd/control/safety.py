@@ -30,7 +30,8 @@ class Limiter:
         self.start_from(np.array(profile.stand))
 
     def start_from(self, position: Array) -> None:
-        self.wanted = self._in_range = self.target = position
+        self.target: Array = position
+        self.wanted = self._in_range = position
         # A joint that has sagged out of its range is eased back, not snapped.
         self._low, self._high = np.minimum(self._lower, position), np.maximum(self._upper, position)
 

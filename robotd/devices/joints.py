@@ -1,7 +1,7 @@
 """All of a robot's servo buses as one, in joint angles and the robot file's order. No numpy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from robotd.devices.pca9685 import Pca9685Bus
@@ -15,8 +15,15 @@ from robotd.robot.calibration import Calibration, joint_range
 from robotd.robot.description import Description
 from robotd.robot.errors import DeviceError
 
-SERIAL_DRIVERS = {"dynamixel2": Dynamixel2Bus, "dynamixel1": Dynamixel1Bus, "feetech": FeetechBus}
-PWM_DRIVERS = {"pca9685": Pca9685Bus, "pwm_bridge": PwmBridgeBus}
+SERIAL_DRIVERS: dict[str, Callable[..., ServoBus]] = {
+    "dynamixel2": Dynamixel2Bus,
+    "dynamixel1": Dynamixel1Bus,
+    "feetech": FeetechBus,
+}
+PWM_DRIVERS: dict[str, Callable[..., ServoBus]] = {
+    "pca9685": Pca9685Bus,
+    "pwm_bridge": PwmBridgeBus,
+}
 
 
 def make_bus(

@@ -48,7 +48,7 @@ class Fault(Enum):
     WATCHDOG = (
         10,
         Response.LIE_DOWN,
-        "The loop stalled until the servos' watchdog tripped. Run `robotd doctor`.",
+        "The control loop stalled for 0.1 s or more. Run `robotd doctor`.",
     )
     OUT_OF_RANGE = (
         11,

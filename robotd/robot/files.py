@@ -55,6 +55,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         ) from error
 
 
+def check_writable(path: Path) -> None:
+    """For a file that is written later, when it would be too late to say so."""
+    if not os.access(path if path.exists() else path.parent, os.W_OK) or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Check that its folder exists, and its rights.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())

@@ -5,7 +5,7 @@ from typing import Any
 
 from robotd.control.controller import Controller
 from robotd.control.pilot import Pilot
-from robotd.robot.faults import Fault
+from robotd.robot.faults import Fault, State
 
 Message = dict[str, Any]
 
@@ -30,6 +30,22 @@ def trip(fault: Fault) -> Message:
     return {"order": "trip", "fault": fault.label}
 
 
+def news_of(
+    state: State,
+    fault: Fault | None,
+    particulars: str = "",
+    trouble: str = "",
+    driven: bool = False,
+) -> Message:
+    return {
+        "state": state.label,
+        "fault": fault.label if fault else None,
+        "message": fault.explain(particulars) if fault else "",
+        "trouble": trouble,
+        "driven": driven,
+    }
+
+
 class News:
     """Tells of each change of state, with the words that a packed tick has no room for."""
 
@@ -37,15 +53,8 @@ class News:
         self._last: tuple[object, ...] = ()
 
     def of(self, pilot: Pilot, trouble: str) -> Message | None:
-        now = pilot.state, pilot.fault, pilot.wants_to_walk, trouble
+        now = pilot.state, pilot.fault, pilot.particulars, trouble, pilot.wants_to_walk
         if now == self._last:
             return None
         self._last = now
-        particulars = trouble if pilot.fault is Fault.DEVICE_LOST else pilot.particulars
-        return {
-            "state": pilot.state.label,
-            "fault": pilot.fault.label if pilot.fault else None,
-            "message": pilot.fault.explain(particulars) if pilot.fault else "",
-            "trouble": trouble,
-            "driven": pilot.wants_to_walk,
-        }
+        return news_of(*now)

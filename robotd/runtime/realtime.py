@@ -29,10 +29,10 @@ def lock_memory() -> bool:
     return bool(ctypes.CDLL(None).mlockall(flags) == 0)
 
 
-def go_realtime() -> dict[str, bool]:
+def go_realtime(priority: int = LOOP_PRIORITY) -> dict[str, bool]:
     """Call when warm. Returns what was granted."""
     gc.collect()
     gc.freeze()
     gc.disable()
     sys.setswitchinterval(SWITCH_INTERVAL)
-    return {"priority": set_priority(LOOP_PRIORITY), "locked_memory": lock_memory()}
+    return {"priority": set_priority(priority), "locked_memory": lock_memory()}

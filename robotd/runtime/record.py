@@ -21,14 +21,34 @@ JOINTS = -1
 
 # name: width. The order is that of `pack`, and is stored in each recording's schema.
 FIELDS = {
-    "tick": 1, "state": 1, "fault": 1, "limited": 1, "period": 1,
-    "lateness": 1, "latency": 1, "cpu": 1, "missed": 1,
-    "time": 1, "servo_age": 1, "imu_age": 1, "silent": 1, "servo_errors": 1, "imu_errors": 1,
-    "driving": 1, "connected": 1,
-    "true_position": 3, "true_velocity": 3, "true_power": 1, "true_fall": 1, "true_contact": 1,
+    "tick": 1,
+    "state": 1,
+    "fault": 1,
+    "limited": 1,
+    "period": 1,
+    "lateness": 1,
+    "latency": 1,
+    "cpu": 1,
+    "missed": 1,
+    "time": 1,
+    "servo_age": 1,
+    "imu_age": 1,
+    "silent": 1,
+    "servo_errors": 1,
+    "imu_errors": 1,
+    "driving": 1,
+    "connected": 1,
+    "true_position": 3,
+    "true_velocity": 3,
+    "true_power": 1,
+    "true_fall": 1,
+    "true_contact": 1,
     **dict.fromkeys(["position", "velocity", "torque", "voltage", "temperature", "alerts"], JOINTS),
-    "orientation": 4, "angular_velocity": 3, "acceleration": 3,
-    "command": 3, "linear_velocity": 3,
+    "orientation": 4,
+    "angular_velocity": 3,
+    "acceleration": 3,
+    "command": 3,
+    "linear_velocity": 3,
     **dict.fromkeys(["estimated_position", "wanted", "target"], JOINTS),
 }
 NO_TRUTH = (float("nan"),) * 9
@@ -51,9 +71,13 @@ def pack(
         *(pilot.command, pilot.body.linear_velocity),
         *(pilot.body.joint_position, limiter.wanted, limiter.target),
     )
-    parts = [CDR_HEADER, struct.pack(f"<{len(scalars)}d", *scalars), np.concatenate(arrays).data]
+    parts = [
+        CDR_HEADER,
+        struct.pack(f"<{len(scalars)}d", *scalars),
+        np.concatenate(arrays).tobytes(),
+    ]
     for sequence in (controller.observation, controller.action):
-        parts += COUNT.pack(len(sequence)), sequence.astype(np.float32, copy=False).data
+        parts += COUNT.pack(len(sequence)), sequence.astype(np.float32, copy=False).tobytes()
     return b"".join(parts)
 
 

@@ -1,4 +1,4 @@
-"""How a run went, in the figures that `robotd walk` prints. Its memory does not grow with the run."""
+"""How a run went, in the figures that `robotd walk` prints. Its memory does not grow."""
 
 import math
 from collections import Counter

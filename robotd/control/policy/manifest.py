@@ -87,8 +87,8 @@ Fill = Word[Literal["zeros", "first"]]
 
 class Clock(Section):
     period: Positive  # s
-    phases: Annotated[list[float], Field(min_length=1)] = [0.0]  # in cycles; one clock each
-    waves: Annotated[list[Word[Literal["sin", "cos"]]], Field(min_length=1)] = ["sin", "cos"]
+    phases: Annotated[tuple[float, ...], Field(min_length=1)] = (0.0,)  # in cycles; one clock each
+    waves: Annotated[tuple[Word[Literal["sin", "cos"]], ...], Field(min_length=1)] = ("sin", "cos")
     group_by: Word[Literal["phase", "wave"]] = "phase"
     first_tick: Whole = 0  # 1 where the trainer advances the clock before reading it
     silent_below: Annotated[float, Field(ge=0)] = 0.0  # zeros while the command is smaller
@@ -128,7 +128,7 @@ class HistoryLayout(Section):
 
 
 class Input(Section):
-    terms: Annotated[list[Term], Field(max_length=256)] = []
+    terms: Annotated[tuple[Term, ...], Field(max_length=256)] = ()
     clip: Bounds | None = None
     history: HistoryLayout | None = None
     feedback: str | None = None  # the output that becomes this input in the next tick

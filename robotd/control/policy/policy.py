@@ -90,7 +90,7 @@ class Policy:
         return output.ravel()
 
     def _warm_up(self, place: Resolver) -> None:
-        """Shows what the file's declared shapes cannot, and makes the first real tick a fast one."""
+        """Shows what declared shapes cannot, and makes the first real tick a fast one."""
         state, zeros = standing_state(self.stance), np.zeros(3)
         self.reset(state)
         size, needed = self._infer(state, zeros).size, self.decoder.action.size

@@ -38,7 +38,7 @@ class TrajectoryGenerator:
 
         self.phase = np.zeros((*batch, 4))  # in [-pi, pi); a leg swings above 0
         self.frequency = np.zeros((*batch, 4))
-        self.base_frequency = np.zeros((*batch, 1))
+        self.base_frequency: Array = np.zeros((*batch, 1))
         self.feet = np.zeros((*batch, 4, 3))
         self.paced = True  # False leaves the base frequency to the caller
         self._idle = np.zeros((*batch, 1))  # s

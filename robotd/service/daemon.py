@@ -1,0 +1,33 @@
+"""A supervisor behind a control socket: as the service, or for the length of one command."""
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from robotd.service.desk import Desk
+from robotd.service.server import serving
+from robotd.service.supervisor import Supervisor
+
+NICENESS = -10  # a heartbeat that comes late lays the robot down
+SWITCH_INTERVAL = 0.001  # s for which one client's thread may keep the heartbeat waiting
+
+
+@contextmanager
+def running(supervisor: Supervisor, socket: Path) -> Iterator[threading.Thread]:
+    """Yields the supervisor's thread. Leaving the context lays the robot down first."""
+    with suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, NICENESS)
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    gc.freeze()
+    thread = threading.Thread(target=supervisor.run, name="supervisor")
+    with serving(socket, Desk(supervisor)):
+        thread.start()
+        try:
+            yield thread
+        finally:
+            supervisor.leaving = True
+            thread.join()

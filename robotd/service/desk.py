@@ -1,0 +1,178 @@
+"""What each request on the control socket does. One client drives; any client can stop."""
+
+import hashlib
+import os
+import re
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from robotd.robot.errors import InputError, RobotdError
+from robotd.robot.schema import Section
+from robotd.runtime.orders import Message
+from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
+from robotd.service.supervisor import Supervisor
+from robotd.service.vetting import PATIENCE, vet
+
+DEVICE_WAIT = 3.0  # s for a loop that is starting, or a device that has just been plugged in
+HANDOVER_TIME = 10.0  # s for the loop to give up its devices
+
+Speed = Annotated[float, Field(ge=-MAX_COMMAND, le=MAX_COMMAND)]
+
+
+class Request(Section):
+    op: Literal[
+        "status",
+        "summary",
+        "stand",
+        "load",
+        "walk",
+        "command",
+        "stop",
+        "lie_down",
+        "estop",
+        "reset",
+        "borrow",
+    ]
+    name: Annotated[str, Field(max_length=256)] = "trot"
+    size: Annotated[int, Field(ge=0, le=MAX_BUNDLE)] = 0  # of the bundle that follows the line
+    command: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
+    duration: Annotated[float, Field(gt=0)] | None = None
+
+
+class Desk:
+    """A client is any object that stands for its connection."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self._driver: object = None
+        self._loaded: Message = {}  # the driver's controller
+        self._loading = False
+        self._borrower: object = None
+
+    def matters(self, client: object) -> bool:
+        return client in (self._driver, self._borrower)
+
+    def answer(self, client: object, request: Request, bundle: bytes | None) -> Message:
+        if request.op == "load":
+            self._load(client, request.name, bundle)
+        elif request.op == "summary":
+            return self._summary()
+        with self._supervisor.changed:
+            if request.op == "status":
+                return self._status()
+            self._act(client, request)
+            return self._supervisor.news | {"torque": self._supervisor.torque}
+
+    def farewell(self, client: object) -> None:
+        supervisor = self._supervisor
+        with supervisor.changed:
+            if client is self._borrower:
+                self._borrower, supervisor.lent = None, False
+            if client is self._driver:
+                self._driver = None
+                if supervisor.ticking and supervisor.news["driven"]:
+                    supervisor.tell({"order": "stop", "why": "client left"})
+
+    def _act(self, client: object, request: Request) -> None:
+        supervisor = self._supervisor
+        if request.op in ("stand", "stop", "lie_down", "estop") and client is not self._driver:
+            self._driver = None  # so that a walk which is being loaded does not start after all
+        steering = {"command": request.command, "at": time.monotonic()}
+        match request.op:
+            case "stand":
+                self._require_ready()
+                supervisor.ask({"order": "stand"})
+            case "walk":
+                self._require_ready()
+                if client is not self._driver or not self._loaded:
+                    raise RobotdError(
+                        "Nothing is loaded, or another client has stopped this walk. Start again."
+                    )
+                order = {"order": "walk", "duration": request.duration, **self._loaded}
+                _checked(supervisor.ask(order | steering))
+            case "command" if client is self._driver and supervisor.ticking:
+                supervisor.tell(steering)
+            case "command" if supervisor.news["driven"]:
+                raise RobotdError("Another client is driving. Run `robotd stop` first.")
+            case "stop" | "lie_down" if supervisor.ticking:
+                supervisor.ask({"order": request.op})
+            case "estop":
+                supervisor.estop()
+            case "reset":
+                supervisor.reset()
+            case "borrow":
+                self._lend(client)
+
+    def _require_ready(self) -> None:
+        supervisor = self._supervisor
+        supervisor.changed.wait_for(
+            lambda: supervisor.fault or not supervisor.news["trouble"], DEVICE_WAIT
+        )
+        if supervisor.fault:
+            raise RobotdError(f"{supervisor.news['message']} Then run `robotd reset`.")
+        if supervisor.news["trouble"]:
+            raise RobotdError(supervisor.news["trouble"])
+
+    def _load(self, client: object, name: str, bundle: bytes | None) -> None:
+        supervisor = self._supervisor
+        with supervisor.changed:
+            self._require_ready()
+            if self._loading or (supervisor.news["driven"] and client is not self._driver):
+                raise RobotdError("Another client is driving. Run `robotd stop` first.")
+            self._driver, profile = client, supervisor.profile
+            self._loading = True
+        try:
+            # Without the lock, which the heartbeat needs.
+            with os.fdopen(os.memfd_create("policy"), "w+b") as file:
+                if bundle:
+                    vet(bundle, profile)
+                    label = re.sub(r"[^\w.-]", "_", name)[:40]
+                    name = f"{label}-{hashlib.sha256(bundle).hexdigest()[:12]}.zip"
+                    file.write(bundle)
+                    file.seek(0)
+                with supervisor.changed:
+                    loop, self._loaded = supervisor.loop, {}
+                    reply = supervisor.ask({"load": name}, file if bundle else None, PATIENCE)
+                    self._loaded = {"controller": name, "instance": _checked(reply)["serial"]}
+                    if loop:
+                        loop.journal.bundles = {name: bundle} if bundle else {}
+        finally:
+            self._loading = False
+
+    def _lend(self, client: object) -> None:
+        supervisor = self._supervisor
+        if supervisor.torque or not supervisor.at_rest:
+            raise RobotdError("The daemon is holding the robot up. Run `robotd lie-down` first.")
+        if supervisor.lent:
+            raise RobotdError("Another robotd command has the devices. Let it finish.")
+        self._borrower, supervisor.lent = client, True
+        if not supervisor.changed.wait_for(lambda: not supervisor.loop, HANDOVER_TIME):
+            raise RobotdError("The daemon did not give up its devices. Restart it.")
+
+    def _status(self) -> Message:
+        supervisor, loop = self._supervisor, self._supervisor.last
+        status = {"protocol": VERSION, **supervisor.news, "torque": supervisor.torque}
+        status |= {"robot_file": str(supervisor.path.resolve()), "sim": bool(supervisor.twin)}
+        status |= {"pid": os.getpid(), "loop_pid": None}
+        if loop and supervisor.ticking:
+            status |= {
+                "loop_pid": loop.link.pid,
+                "realtime": loop.realtime,
+                **loop.journal.vitals(),
+            }
+        return status
+
+    def _summary(self) -> Message:
+        with self._supervisor.changed:
+            if not (loop := self._supervisor.last):
+                raise RobotdError("Nothing has walked yet. Run `robotd walk`.")
+            summary = loop.journal.summary()
+        return summary | loop.journal.recording()
+
+
+def _checked(reply: Message) -> Message:
+    if "error" in reply:
+        raise InputError(reply["error"])
+    return reply

@@ -1,0 +1,138 @@
+"""Follows what the loop reports: keeps the status, sums up the walk, and feeds the recorder."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from robotd.robot.faults import State
+from robotd.robot.profile import Profile
+from robotd.robot.values import Array
+from robotd.runtime.orders import Message, news_of
+from robotd.runtime.record import Layout
+from robotd.runtime.summary import Summary, motion
+from robotd.service.recorder import Batch, Recorder
+from robotd.service.recording import Entry
+
+BATCH = 25  # ticks that are summed up together; numpy costs by the call, not by the tick
+LEAD_IN = 100  # ticks at rest that are kept, to show why a robot found standing lay down
+JOINT_FIELDS = ("position", "target", "velocity", "torque", "temperature", "voltage")
+
+
+class Journal:
+    """A *run* lasts from the tick that leaves rest to the one that returns to it."""
+
+    def __init__(
+        self, profile: Profile, recorder: Recorder | None, cpu: Callable[[], float] = float
+    ) -> None:
+        """`cpu` is a clock of this process's CPU time, if that counts on top of the loop's."""
+        self.profile, self.recorder = profile, recorder
+        self.news: Message = news_of(State.PASSIVE, None)
+        self.bundles: dict[str, bytes] = {}
+        self.controller: str | None = None
+        self.ticks = self._missed = 0
+        self.in_run = False
+        self._layout, self._summary = Layout(len(profile.joints)), Summary(profile.mass)
+        self._entry, self._latest = Entry(), b""
+        self._run: list[Entry] = []
+        self._lead_in: deque[Entry] = deque(maxlen=LEAD_IN)
+        self._cpu = cpu
+        self._cpu_spent = self._time = 0.0
+
+    @property
+    def driving(self) -> bool:
+        return bool(self._layout.row(self._latest)["driving"])
+
+    def order(self, order: Message) -> None:
+        if order["order"] == "walk":
+            self._digest()
+            self._summary, self.controller = Summary(self.profile.mass), order["controller"]
+            self._cpu_spent = self._cpu()
+            if bundle := self.bundles.get(order["controller"]):
+                self._entry.bundles[order["controller"]] = bundle
+        self._entry.orders.append(order)
+
+    def event(self, news: Message) -> None:
+        self.news = news
+        self._entry.events.append(news)
+
+    def tick(self, packed: bytes) -> None:
+        entry, self._entry = self._entry, Entry()
+        entry.tick = self._latest = packed
+        self.ticks += 1
+        at_rest = self.news["state"] in ("passive", "fault")
+        refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
+        if at_rest and not self.in_run and not refused:
+            self._lead_in.append(entry)
+            return
+        if not self.in_run and not entry.orders:
+            self._run += self._lead_in
+        self._lead_in.clear()
+        self._run.append(entry)
+        self.in_run = not at_rest
+        if at_rest or len(self._run) >= BATCH:
+            self._digest(ends_run=at_rest)
+
+    def cut_off(self, news: Message) -> None:
+        """The loop has died: this is the run's last word."""
+        self._digest()
+        if self.recorder and self.in_run:
+            self.recorder.add(Batch([Entry(events=[news])], [self._time], ends_run=True))
+        self.news, self.in_run = news, False
+
+    def _digest(self, ends_run: bool = False) -> None:
+        if not self._run:
+            return
+        table = self._layout.table([entry.tick for entry in self._run])
+        self._cpu_spent, before = self._cpu(), self._cpu_spent
+        self._summary.add(table, self._cpu_spent - before)
+        self._missed += int(table["missed"].sum())
+        self._time = float(table["time"][-1])
+        if self.recorder:
+            self.recorder.add(Batch(self._run, table["time"].tolist(), ends_run))
+        self._run = []
+
+    def summary(self) -> dict[str, Any]:
+        """Of everything since the latest order to walk."""
+        self._digest()
+        return self._summary.figures() | {key: self.news[key] for key in ("fault", "message")}
+
+    def recording(self) -> dict[str, Any]:
+        """Where the latest run is. Waits for the disk."""
+        if not self.recorder:
+            return {"recording": None}
+        self.recorder.settle()
+        path, problem = self.recorder.path, self.recorder.problem
+        return {"recording": str(path) if path else None, "recorder_problem": problem}
+
+    def vitals(self) -> dict[str, Any]:
+        """The latest tick, for people."""
+        if not self._latest:
+            return {}
+        table = self._layout.table([self._latest])
+        row, columns = table[0], [_plain(table[name][0]) for name in JOINT_FIELDS]
+        return {
+            "robot": self.profile.name,
+            "controller": self.controller if self.news["driven"] else None,
+            "command": _plain(row["command"]),
+            "velocity": _plain(motion(table, self.profile.mass)[0][0]),
+            "orientation": _plain(row["orientation"]),
+            "joints": {
+                name: dict(zip(JOINT_FIELDS, values, strict=True))
+                for name, *values in zip(self.profile.joints, *columns, strict=True)
+            },
+            "temperature": max(filter(None, _plain(row["temperature"])), default=None),
+            "voltage": min(filter(None, _plain(row["voltage"])), default=None),
+            "servo_errors": int(row["servo_errors"]),
+            "imu_errors": int(row["imu_errors"]),
+            "rate": round(1 / row["period"], 3),
+            "ticks": self.ticks,
+            "missed_deadlines": self._missed,
+            "latency_us": round(row["latency"] * 1e6),
+            "recorder_problem": self.recorder.problem if self.recorder else "",
+        }
+
+
+def _plain(values: Array) -> list[float | None]:
+    """JSON has no NaN."""
+    return [round(value, 5) if math.isfinite(value) else None for value in values.tolist()]

@@ -1,0 +1,62 @@
+"""Lays down a robot that the loop has left standing. No numpy: this must not fail to start."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+
+from robotd.devices.joints import Joints
+from robotd.devices.ports import Ports
+from robotd.robot.calibration import Calibration
+from robotd.robot.description import Description
+from robotd.robot.errors import DeviceError
+from robotd.robot.profile import profile_of
+from robotd.robot.ramp import MISPLACED, Ramp
+
+PERIOD = 0.02  # s
+
+
+def make_safe(
+    ports: Ports,
+    robot: Description,
+    calibration: Calibration,
+    release_now: Callable[[], bool] = lambda: False,
+) -> bool:
+    """Whether there was anything to do. Where a ramp is impossible, it releases and raises."""
+    with closing(Joints(ports, robot, calibration)) as joints:
+        try:
+            joints.open()
+            if was_driving := joints.driving:
+                _ramp_down(joints, ports, robot, calibration, release_now)
+        finally:
+            joints.release()
+    return was_driving
+
+
+def _ramp_down(
+    joints: Joints,
+    ports: Ports,
+    robot: Description,
+    calibration: Calibration,
+    release_now: Callable[[], bool],
+) -> None:
+    profile, start = profile_of(robot, calibration), joints.goals
+    for name, angle, low, high in zip(
+        profile.joints, start, profile.lower, profile.upper, strict=True
+    ):
+        if max(low - angle, angle - high) > MISPLACED:
+            raise DeviceError(f"{name} is far outside its range, so the robot was only released.")
+    if release_now() or not profile.rest:
+        return
+    joints.engage(profile.kp)
+    # A PWM servo that had no pulses gets none.
+    ramp = Ramp(
+        [r if math.isnan(a) else a for a, r in zip(start, profile.rest, strict=True)], profile.rest
+    )
+    deadline = ports.clock.now()
+    while not ramp.done and not release_now():
+        joints.request()
+        joints.collect()
+        goals = ramp.advance(PERIOD, [joint[0] for joint in joints.readings()])
+        joints.write([a if math.isnan(a) else goal for a, goal in zip(start, goals, strict=True)])
+        deadline = max(deadline + PERIOD, ports.clock.now())
+        ports.clock.sleep_until(deadline)

@@ -1,0 +1,46 @@
+"""Which robot the loop is to run, as the supervisor read it from disk."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from robotd.robot.calibration import Calibration
+from robotd.robot.description import Description
+from robotd.robot.errors import InputError
+from robotd.robot.files import read_bytes
+from robotd.robot.robot_file import RobotFile, find_robot, is_mjcf
+from robotd.robot.scene import Scene
+
+MAX_FILE = 16 * 1024 * 1024
+
+
+class Setup(BaseModel):
+    path: Path
+    twin: Scene | None = None
+    description: Description | None = None  # these two for real devices
+    calibration: Calibration | None = None
+    sources: dict[Path, bytes] = Field(default={}, exclude=True)  # the robot file first
+
+    @classmethod
+    def load(cls, name: str | Path | None, twin: Scene | None) -> "Setup":
+        path = find_robot(name)
+        setup = cls(path=path, twin=twin, sources={path: read_bytes(path, MAX_FILE)})
+        if twin and is_mjcf(path):
+            return setup
+        robot = RobotFile.load(path)
+        if not twin:
+            setup.description, setup.calibration = robot.description, robot.calibration()
+            setup.sources[robot.calibration_path] = read_bytes(robot.calibration_path, MAX_FILE)
+        return setup
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """What a recording keeps of it."""
+        names = f"robot{self.path.suffix}", "calibration.yaml"
+        return dict(zip(names, self.sources.values(), strict=False))
+
+    def is_outdated(self) -> bool:
+        try:
+            return any(read_bytes(path, MAX_FILE) != text for path, text in self.sources.items())
+        except InputError:
+            return True

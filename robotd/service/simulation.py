@@ -1,0 +1,48 @@
+"""One walk of the twin, in this process. It reaches no device and no daemon."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from robotd.control.controller import Controller
+from robotd.control.pilot import Pilot
+from robotd.devices.clock import Clock
+from robotd.runtime.hardware import Hardware
+from robotd.runtime.loop import run_loop
+from robotd.runtime.orders import Message, News, obey
+from robotd.service.journal import Journal
+
+
+@dataclass
+class Simulation:
+    hardware: Hardware
+    journal: Journal
+    watch: Callable[["Simulation"], None] = lambda _: None  # after each tick
+    orders: list[Message] = field(default_factory=list)  # for the next tick
+
+    def walk(
+        self,
+        name: str,
+        controller: Controller,
+        command: tuple[float, float, float],
+        duration: float | None,
+        clock: Clock,
+    ) -> None:
+        """Returns once the robot is at rest again."""
+        self._controllers, self._news = {name: controller}, News()
+        self.orders.insert(0, {"order": "walk", "controller": name, "duration": duration})
+        pilot = Pilot(self.hardware.profile)
+        pilot.command[:] = command
+        run_loop(self.hardware, pilot, self, clock)
+
+    def instruct(self, pilot: Pilot) -> None:
+        while self.orders:
+            order = self.orders.pop(0)
+            obey(pilot, order, self._controllers)
+            self.journal.order(order)
+
+    def observe(self, pilot: Pilot, tick: bytes) -> bool:
+        if news := self._news.of(pilot, self.hardware.trouble):
+            self.journal.event(news)
+        self.journal.tick(tick)
+        self.watch(self)
+        return not pilot.state.at_rest

@@ -1,0 +1,208 @@
+"""Keeps a loop running, follows what it reports, and makes the robot safe if it dies."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from robotd.devices.ports import SystemPorts
+from robotd.robot.errors import RobotdError
+from robotd.robot.faults import Fault, Response, State
+from robotd.robot.profile import Profile
+from robotd.robot.scene import Scene
+from robotd.runtime.orders import Message, news_of, trip
+from robotd.service.follower import Follower
+from robotd.service.make_safe import make_safe
+from robotd.service.notify import Notifier
+from robotd.service.protocol import HEARTBEAT, SILENCE
+from robotd.service.recorder import Storage
+from robotd.service.setup import Setup
+
+log = logging.getLogger(__name__)
+
+SILENCE_AT_REST = 5.0  # s; with no robot to hold up, the loop may block on opening a device
+START_TIME = 60.0  # s for the loop to import and build its hardware
+RETRY = 1.0  # s between tries to start it, and between looks for a changed robot file
+ANSWER_TIME = SILENCE_AT_REST + 1
+ANSWER_POLL = 0.003  # s
+STARTING = "The control loop is starting. Try again."
+
+
+class Supervisor:
+    """`run` owns the loop. Other threads act on it while they hold `changed`."""
+
+    def __init__(
+        self, path: Path, twin: Scene | None, storage: Storage | None, notifier: Notifier
+    ) -> None:
+        self.path, self.twin = path, twin
+        self._storage, self._notifier = storage, notifier
+        self.changed = threading.Condition()
+        self.news: Message = news_of(State.PASSIVE, None, trouble=STARTING)
+        self.loop: Follower | None = None  # while it holds the devices
+        self.last: Follower | None = None  # that ticked, whose figures outlive it
+        self.started = False  # the first try to start the loop has ended, well or not
+        self.lent = False  # a client has the devices
+        self.leaving = False
+
+    @property
+    def fault(self) -> Fault | None:
+        return Fault[self.news["fault"].upper()] if self.news["fault"] else None
+
+    @property
+    def at_rest(self) -> bool:
+        return State[self.news["state"].upper()].at_rest
+
+    @property
+    def ticking(self) -> bool:
+        return self.loop is not None and self.loop is self.last and not self.loop.link.ended
+
+    @property
+    def torque(self) -> bool:
+        if self.ticking and self.last:
+            return self.last.journal.driving
+        return not self.at_rest
+
+    @property
+    def profile(self) -> Profile:
+        return self._follower().journal.profile
+
+    def run(self) -> None:
+        while not self.leaving:
+            began = time.monotonic()
+            try:
+                self._run_loop()
+            except RobotdError as error:
+                with self.changed:
+                    self._announce(self.news | {"trouble": str(error)})
+            lent = self.lent
+            while not self.leaving and self.lent == lent and time.monotonic() < began + RETRY:
+                self._notifier.feed_watchdog()  # there is no loop whose progress could
+                time.sleep(HEARTBEAT)
+        self._notifier.send("STOPPING=1")
+
+    def tell(self, message: Message) -> None:
+        self._follower().link.send(message)
+
+    def ask(
+        self, message: Message, file: BinaryIO | None = None, patience: float = ANSWER_TIME
+    ) -> Message:
+        """Send the loop a message and wait until it has acted on it. Hold `changed`."""
+        loop, deadline = self._follower(), time.monotonic() + patience
+        with loop.question(message, file) as reply:
+            while not reply and self.loop is loop and time.monotonic() < deadline:
+                self.changed.wait(ANSWER_POLL)
+                self._listen(loop)
+        if not reply:
+            raise RobotdError("The control loop did not answer. See `robotd status`.")
+        return reply
+
+    def estop(self) -> None:
+        """Works also while there is no loop. Hold `changed`."""
+        try:
+            self.ask(trip(Fault.ESTOP))
+        except RobotdError:
+            state = State.FAULT if self.at_rest else State.LYING_DOWN
+            self._announce(news_of(state, Fault.ESTOP, trouble=self.news["trouble"]))
+
+    def reset(self) -> None:
+        if not self.at_rest:
+            if self.fault:
+                raise RobotdError("The robot is still lying down. Reset it once it has.")
+        elif self.loop:
+            self.ask({"order": "reset"})
+        else:
+            self._announce(news_of(State.PASSIVE, None, trouble=self.news["trouble"]))
+
+    def _follower(self) -> Follower:
+        if not self.ticking or not self.loop:
+            raise RobotdError(self.news["trouble"] or STARTING)
+        return self.loop
+
+    def _run_loop(self) -> None:
+        if self.lent:
+            raise RobotdError("Another robotd command has the devices. Let it finish.")
+        setup = Setup.load(self.path, self.twin)
+        with self.changed:
+            if self.lent:
+                return
+            self.loop = loop = Follower(setup, self._storage, self.fault)
+        dismissed = False
+        try:
+            dismissed = self._follow(loop)
+        finally:
+            loop.link.kill()
+            if not loop.refusal:
+                self._take_over(loop, dismissed)
+            with self.changed:
+                self.loop = None
+                self.changed.notify_all()
+            loop.close()
+        if loop.refusal or loop is not self.last:
+            raise RobotdError(loop.refusal or "The control loop cannot start. See the log.")
+
+    def _follow(self, loop: Follower) -> bool:
+        """Until the loop ends or stalls. Returns whether it had been asked to end."""
+        dismissed, look_at = False, 0.0
+        while True:
+            now = time.monotonic()  # before listening, so that our own stall is not the loop's
+            with self.changed:
+                self._listen(loop)
+                limit = SILENCE_AT_REST if self.at_rest else SILENCE
+                outdated = False
+                if self.at_rest and now > look_at and not self.torque:
+                    look_at, outdated = now + RETRY, loop.setup.is_outdated()
+                if not dismissed and (self.leaving or self.lent or outdated):
+                    dismissed = True
+                    loop.link.ask_to_leave()
+                if loop.link.ended or now - loop.heard > (limit if self.ticking else START_TIME):
+                    loop.link.ended = True
+                    return dismissed
+            loop.link.send({})
+            if now - loop.heard < SILENCE or not self.ticking:
+                self._notifier.feed_watchdog()
+            time.sleep(HEARTBEAT)
+
+    def _listen(self, loop: Follower) -> None:
+        if not (news := loop.listen()):
+            return
+        missed_estop = self.fault is Fault.ESTOP and loop is not self.last
+        self.last = loop
+        if missed_estop:  # it came while this loop was starting
+            loop.link.send(trip(Fault.ESTOP))
+            news = news_of(State.FAULT, Fault.ESTOP, trouble=news["trouble"])
+        self._announce(news)
+
+    def _take_over(self, loop: Follower, dismissed: bool) -> None:
+        ticked, setup = loop is self.last, loop.setup
+        with self.changed:
+            if dismissed and self.at_rest and not (ticked and loop.journal.driving):
+                self._announce(self.news | {"trouble": STARTING})
+                return
+            fault = self.fault or (Fault.LOOP_LOST if ticked else None)
+            self._announce(news_of(State.LYING_DOWN, fault))
+        try:
+            if setup.description and setup.calibration:
+                make_safe(SystemPorts(), setup.description, setup.calibration, self._must_release)
+        except RobotdError as error:
+            log.error("Could not lay the robot down: %s", error)
+        with self.changed:
+            state = State.FAULT if self.fault else State.PASSIVE
+            self._announce(news_of(state, self.fault, trouble=STARTING))
+            if ticked:
+                loop.journal.cut_off(self.news)
+
+    def _must_release(self) -> bool:
+        self._notifier.feed_watchdog()
+        return self.fault is not None and self.fault.response is Response.RELEASE
+
+    def _announce(self, news: Message) -> None:
+        words = " ".join(filter(None, (news["message"], news["trouble"])))
+        if news != self.news or not self.started:
+            line = f"{news['state']}: {words}" if words else news["state"]
+            log.log(logging.WARNING if news["fault"] else logging.INFO, "%s", line)
+            self._notifier.send(f"STATUS={' '.join(line.split())}")
+        if not self.started:
+            self._notifier.send("READY=1")
+        self.news, self.started = news, True
+        self.changed.notify_all()
