@@ -98,7 +98,7 @@ class EmulatedRobot:
         stiffness = [0.0 if shaft.goal is None else shaft.stiffness for shaft in shafts]
         if stiffness != self._stiffness:
             self._stiffness = stiffness
-            world.drive(stiffness * self._headroom, 0 * self._headroom)
+            world.drive(self._headroom * stiffness, 0 * self._headroom)
         world.aim(([shaft.goal or 0.0 for shaft in shafts] - self._zeros) / self._ratios)
         before = world.imu_velocity.copy()
         world.step(1)

@@ -1,0 +1,55 @@
+"""robotd daemon"""
+
+import logging
+from pathlib import Path
+
+import click
+
+from robotd.cli.options import Number, robot_option, socket_option
+from robotd.cli.scene_options import scene_options
+from robotd.clients.interrupts import Interrupts
+from robotd.robot.errors import RobotdError
+from robotd.robot.locations import default_robot_file, recordings_folder
+from robotd.robot.robot_file import RobotFile, find_robot
+from robotd.robot.scene import Scene
+from robotd.service.daemon import running
+from robotd.service.notify import Notifier
+from robotd.service.recorder import BUDGET, Storage
+from robotd.service.setup import Setup
+from robotd.service.supervisor import Supervisor
+
+MEGABYTE = 1_000_000
+POLL = 0.1  # s
+
+
+@click.command()
+@robot_option
+@socket_option
+@scene_options
+@click.option(
+    "--record-budget",
+    type=Number(0, 1e9),
+    default=BUDGET / MEGABYTE,
+    metavar="MB",
+    help="Disk space for recordings, of which the oldest make room. 0 records nothing.",
+    show_default=True,
+)
+def daemon(robot: str | None, socket: Path, scene: Scene | None, record_budget: float) -> None:
+    """Run the service. It starts passive, and moves only when a client asks."""
+    if scene:
+        path = Setup.load(robot, scene).path
+    else:  # at boot it waits for a robot file, a calibration and devices
+        path = RobotFile.load(find_robot(robot)).path if robot else default_robot_file()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    budget = round(record_budget * MEGABYTE)
+    storage = Storage(recordings_folder(), budget) if budget else None
+    supervisor = Supervisor(path, scene, storage, Notifier())
+    with Interrupts() as interrupts, running(supervisor, socket) as thread:
+        while thread.is_alive():
+            thread.join(POLL)
+            supervisor.leaving = interrupts.asked_to_end
+            if interrupts.insisted and supervisor.torque:
+                with supervisor.changed:
+                    supervisor.estop()
+    if not interrupts.asked_to_end:
+        raise RobotdError("The supervisor failed. See the log above, and start it again.")

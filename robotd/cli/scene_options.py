@@ -1,0 +1,46 @@
+"""The options that describe the twin's world."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from robotd.cli.options import Number
+from robotd.robot.errors import InputError
+from robotd.robot.scene import TERRAINS, Scene, Terrain, require_mujoco
+
+Command = Callable[..., None]
+TERRAIN_NAMES = ", ".join(f"{kind}:N" if number else kind for kind, number in TERRAINS.items())
+
+
+def world_options(command: Command) -> Command:
+    """Gives the command a `scene`, which is None if a --sim flag is there and not set."""
+
+    @click.option("--terrain", metavar="KIND[:N]", help=f"{TERRAIN_NAMES}.  [default: flat]")
+    @click.option("--payload", type=Number(0, 1000), metavar="KG", help="Mass on the trunk.")
+    @click.option("--seed", type=click.IntRange(0, 2**32), help="For noise and rough ground.")
+    @wraps(command)
+    def with_scene(
+        terrain: str | None, payload: float | None, seed: int | None, sim: bool = True, **rest: Any
+    ) -> None:
+        if not sim:
+            only_in_sim(terrain=terrain, payload=payload, seed=seed)
+            return command(scene=None, **rest)
+        require_mujoco()
+        scene = Scene(Terrain.parse(terrain or "flat"), payload or 0.0, seed or 0)
+        return command(scene=scene, **rest)
+
+    return with_scene
+
+
+def scene_options(command: Command) -> Command:
+    sim = click.option("--sim", is_flag=True, help="Use the MuJoCo twin, and no device.")
+    return sim(world_options(command))
+
+
+def only_in_sim(**options: object) -> None:
+    """Somebody who forgot --sim must not find the real robot walking."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name} belongs to the simulation. Add --sim, or leave it out.")

@@ -1,0 +1,54 @@
+"""The options that say what walks and how fast."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from robotd.clients.client import Client
+from robotd.robot.errors import InputError
+from robotd.service.protocol import MAX_COMMAND
+
+policy_option = click.option(
+    "--policy", metavar="NAME|FILE", help="A shipped policy, a manifest or an ONNX file."
+)
+gait_option = click.option("--gait", metavar="trot", help="A gait that needs no policy.")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A policy, read and checked as far as that can be done without the robot; or a gait."""
+
+    name: str
+    bundle: bytes | None = None
+
+    @classmethod
+    def of(cls, policy: str | None, gait: str | None) -> "Choice":
+        if (policy is None) == (gait is None):
+            raise InputError("Give either --policy FILE or --gait trot.")
+        if policy is None:
+            return cls(str(gait))
+        from robotd.control.policy.bundle import pack_bundle
+        from robotd.control.policy.files import load_policy
+
+        return cls(Path(policy).stem, pack_bundle(load_policy(policy)))
+
+    def load_into(self, client: Client) -> None:
+        if self.bundle:
+            client.load_bundle(self.name, self.bundle)
+        else:
+            client.load_gait(self.name)
+
+
+def parse_command(text: str) -> tuple[float, float, float]:
+    try:
+        vx, vy, wz = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip("[]() ")))
+        if all(abs(speed) <= MAX_COMMAND for speed in (vx, vy, wz)):
+            return vx, vy, wz
+    except ValueError:
+        pass
+    raise InputError(
+        f"--command '{text}' should be three numbers within {MAX_COMMAND:g} of zero: forward and "
+        "leftward m/s, and leftward rad/s. For example 0.3,0,0."
+    )

@@ -1,0 +1,24 @@
+"""Signals as flags, so that they never land in the middle of anything."""
+
+import signal
+from types import FrameType
+
+
+class Interrupts:
+    """Ctrl-C, SIGTERM and a closed terminal ask for a gentle end. A further Ctrl-C insists."""
+
+    def __init__(self) -> None:
+        self.asked_to_end = self.insisted = False
+
+    def __enter__(self) -> "Interrupts":
+        numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        self._before = {number: signal.signal(number, self._note) for number in numbers}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, _: FrameType | None) -> None:
+        self.insisted |= self.asked_to_end and number == signal.SIGINT
+        self.asked_to_end = True

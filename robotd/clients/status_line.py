@@ -1,0 +1,37 @@
+"""One line on the terminal, redrawn in place."""
+
+import shutil
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from robotd.clients.words import headline
+
+ERASE = "\r\x1b[K"
+INTERVAL = 0.2  # s
+
+
+class StatusLine:
+    def __init__(self) -> None:
+        self._next = 0.0 if sys.stderr.isatty() else float("inf")
+
+    def __enter__(self) -> "StatusLine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if sys.stderr.isatty():
+            self._write("")
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def show(self, status: Mapping[str, Any]) -> None:
+        self._next = time.monotonic() + INTERVAL
+        self._write(headline(status)[: shutil.get_terminal_size().columns - 1])
+
+    def _write(self, line: str) -> None:
+        with suppress(OSError):  # the terminal has closed, and the robot is still to lie down
+            print(ERASE + line, end="", file=sys.stderr, flush=True)

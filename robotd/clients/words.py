@@ -1,0 +1,61 @@
+"""A status or a walk's figures, for people."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def headline(status: Mapping[str, Any]) -> str:
+    """One line, short enough to be redrawn in place."""
+    parts = [status["state"].replace("_", " ")]
+    if status["state"] == "walking" and "velocity" in status:
+        parts.append(_speeds(status["velocity"]))
+    if status.get("voltage"):
+        parts.append(f"{status['voltage']:.1f} V")
+    if status.get("temperature"):
+        parts.append(f"{status['temperature']:.0f} °C")
+    if "latency_us" in status:
+        parts.append(f"{status['latency_us'] / 1000:.1f} ms, {status['missed_deadlines']} missed")
+    return " | ".join(parts)
+
+
+def describe(status: Mapping[str, Any]) -> str:
+    return "\n".join(
+        [f"{headline(status)} | torque {'on' if status['torque'] else 'off'}", *concerns(status)]
+    )
+
+
+def concerns(status: Mapping[str, Any]) -> list[str]:
+    """What needs the user, each with its next step."""
+    lines = []
+    if status["fault"]:
+        lines.append(f"Fault {status['fault']}: {status['message']} Then run `robotd reset`.")
+    return lines + [status[key] for key in ("trouble", "recorder_problem") if status.get(key)]
+
+
+def verdict(figures: Mapping[str, Any]) -> str:
+    lines = []
+    if figures["walking_ticks"]:
+        latency, cost = figures["latency_us"], figures["cost_of_transport"]
+        x, y, _ = figures["position"]
+        lines += [
+            f"Mean speed  {_speeds(figures['velocity'])}",
+            f"Ended at    x {x:+.2f} m, y {y:+.2f} m"
+            + (f", with a cost of transport of {cost:.2f}" if cost is not None else ""),
+            f"Ticks       {figures['ticks']}, with {figures['missed_deadlines']} deadlines missed",
+            f"Latency     {latency['p50'] / 1000:.2f} ms median, "
+            f"{latency['max'] / 1000:.2f} ms worst",
+        ]
+    if figures.get("recording"):
+        lines.append(f"Recorded in {figures['recording']}")
+    if figures["fault"]:
+        lines.append(f"Fault {figures['fault']}: {figures['message']}")
+    elif figures["fell"]:
+        lines.append("The robot fell.")
+    if figures.get("recorder_problem"):
+        lines.append(figures["recorder_problem"])
+    return "\n".join(lines) or "Stopped before it walked."
+
+
+def _speeds(velocity: list[float]) -> str:
+    vx, vy, wz = velocity
+    return f"vx {vx:+.2f} vy {vy:+.2f} m/s, wz {wz:+.2f} rad/s"
