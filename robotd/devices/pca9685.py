@@ -92,6 +92,8 @@ class Pca9685Bus:
 
     def engage(self, stiffness: Sequence[float]) -> None:
         """Gives power but no pulses yet. A PWM servo's stiffness is its own."""
+        if self._driving:  # servos that fell limp meanwhile would jump, so they wait for a release
+            return
         self._adopt_or_set_up()
         for switch in filter(None, (self._enable, self._power)):
             switch.turn(on=True)

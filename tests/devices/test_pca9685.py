@@ -217,7 +217,10 @@ def test_a_brown_out_is_reported_and_no_pulse_returns_unasked():
     bench.chip.brown_out()
     for _ in range(6):
         tick(bench.ports, bus, GOALS)
+    bus.engage(STIFFNESS)  # as a change of gains does
+    bus.write(GOALS)
     assert (bus.state.alerts, bench.servo_goals()) == ([Alert.REBOOTED] * 12, LIMP)
+    bus.release()
     bus.engage(STIFFNESS)
     assert bench.servo_goals() == LIMP
     bus.write(GOALS)

@@ -96,16 +96,18 @@ def test_power_drops_within_150_ms_of_the_last_goals_whatever_else_arrives(mega,
     assert not any(mega.pulses(channel, since=dropped + 0.004) for channel in TWELVE)
 
 
-def test_after_a_timeout_only_a_fresh_engage_restores_power(mega):
+def test_after_a_timeout_only_a_release_and_a_new_engage_restore_power(mega):
     sent, write = [], mega.write
     mega.write = lambda data: (sent.append(data), write(data))
     bus = engaged(bridge_bus(mega))
     tick(mega, bus, CENTERED, period=0.15)
     write(b"".join(sent))  # as from a host that froze with these in its buffers
     wait(mega, 0.02)
+    bus.engage(STIFFNESS)  # as a change of gains does
     tick(mega, bus, CENTERED)
     assert len(mega.edges[POWER_BIT]) == 2
     assert bus.state.alerts == [Alert.WATCHDOG] * 12
+    bus.release()
     bus.engage(STIFFNESS)
     assert mega.powered
     assert not any(bus.state.alerts)

@@ -85,6 +85,8 @@ class PwmBridgeBus:
 
     def engage(self, stiffness: Sequence[float]) -> None:
         """Gives power but no pulses yet. A PWM servo's stiffness is its own."""
+        if self._driving:  # servos that fell limp meanwhile would jump, so they wait for a release
+            return
         before = self._insist(Action.REPORT)
         report = self._insist(Action.ARM, before.epoch)
         if report.status != Status.DRIVING:  # it timed out between the two
