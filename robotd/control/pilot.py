@@ -36,10 +36,10 @@ class Pilot:
         self.particulars = ""
         self.command = np.zeros(3)
         self.limiter = Limiter(profile)
-        self.controller: Controller = Stance(profile)
+        self._idle: Controller = Stance(profile)
+        self.controller: Controller = self._idle
         self.body: BodyState
-        self._idle: Controller = self.controller
-        self._next = self._idle
+        self._next: Controller = self._idle
         self._estimator, self._monitor = Estimator(profile), Monitor(profile)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
         self._count = len(profile.joints)

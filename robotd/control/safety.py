@@ -47,8 +47,11 @@ class Limiter:
         step = self._speed * period
         self.wanted = wanted
         self._in_range = np.minimum(np.maximum(wanted, self._low), self._high)
-        self.target = np.minimum(np.maximum(self._in_range, self.target - step), self.target + step)
-        return self.target
+        target: Array = np.minimum(
+            np.maximum(self._in_range, self.target - step), self.target + step
+        )
+        self.target = target
+        return target
 
     def reasons(self) -> int:
         """Why the last target differs from the one that was wanted, as `Limited` flags."""

@@ -15,7 +15,7 @@ from robotd.robot.calibration import Calibration, joint_range
 from robotd.robot.description import Description
 from robotd.robot.errors import DeviceError
 
-SERIAL_DRIVERS: dict[str, Callable[..., ServoBus]] = {
+SERIAL_DRIVERS: dict[str, type[Dynamixel2Bus | Dynamixel1Bus | FeetechBus]] = {
     "dynamixel2": Dynamixel2Bus,
     "dynamixel1": Dynamixel1Bus,
     "feetech": FeetechBus,
@@ -42,7 +42,7 @@ class Joints:
         self._buses: list[tuple[ServoBus, list[int]]] = []  # each with its joints' indices
         for bus in dict.fromkeys(servo.bus for servo in servos):
             members = [i for i, servo in enumerate(servos) if servo.bus == bus]
-            slots = [_slot(robot, calibration, names[i]) for i in members]
+            slots = [slot_of(robot, calibration, names[i]) for i in members]
             self._buses.append((make_bus(ports, robot, calibration, bus, slots), members))
         self._zeros = [servo.zero for servo in servos]
         self._ratios = [servo.direction * servo.scale for servo in servos]
@@ -132,7 +132,7 @@ class Joints:
             bus.close()
 
 
-def _slot(robot: Description, calibration: Calibration, joint: str) -> ServoSlot:
+def slot_of(robot: Description, calibration: Calibration, joint: str) -> ServoSlot:
     servo = calibration.joints[joint]
     low, high = sorted(map(servo.to_servo, joint_range(robot, calibration, joint)))
     return ServoSlot(joint, servo.id, robot.servo_of(joint), (low, high))

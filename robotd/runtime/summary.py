@@ -22,7 +22,11 @@ def motion(ticks: Array, mass: float) -> tuple[Array, Array]:
     if not np.isnan(ticks["true_power"][0]):
         return ticks["true_velocity"], ticks["true_power"]
     velocity = np.column_stack([ticks["linear_velocity"][:, :2], ticks["angular_velocity"][:, 2]])
-    power = np.maximum(ticks["torque"] * ticks["velocity"], 0).sum(axis=1)
+    # A servo's own speed lags its torque by so much that their product is a third of the power.
+    speed = ticks["velocity"]
+    if len(ticks) > 1:
+        speed = np.gradient(ticks["position"], axis=0) / ticks["period"][:, None]
+    power = np.maximum(ticks["torque"] * speed, 0).sum(axis=1)
     return velocity, power / (mass * GRAVITY)
 
 

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/sim.installed
+	$(BIN)/robotd walk --sim --robot dynamixel-quad --gait trot --command 0.3,0,0 --duration 8
+
+# Three workers, because the tests of the daemon mostly wait for real time to pass.
+test: .venv/dev.installed
+	$(BIN)/pytest -n 3
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.installed
+	$(BIN)/python -m benchmarks.tick
+	$(BIN)/python -m benchmarks.daemon
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[sim,$*]'
+	touch $@
