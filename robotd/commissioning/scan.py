@@ -1,11 +1,12 @@
 """Finding serial servos, with pings and reads only."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from robotd.devices.ports import Ports
 from robotd.devices.servos.framing import BROADCAST, MAX_ID, PROTOCOL_2, Framing, Instruction
+from robotd.devices.servos.inspection import SHARED_ID_ADVICE
 from robotd.devices.servos.line import BYTE_BITS, LONGEST_RETURN_DELAY, MARGIN, PATIENT, Line
 from robotd.devices.servos.products import BY_NUMBER, Product
 from robotd.devices.servos.tables import TABLES, Table
@@ -17,7 +18,6 @@ PING_SLOT = 0.003  # s for each ID after a broadcast ping, as the maker's SDK al
 USB_FRAME = 0.001  # s by which a packet may leave late
 IDENTITY_SIZE = 7  # bytes from address 0 that hold any family's model number
 IDLE = b"\x00"  # part of no packet
-SHARED_ID_ADVICE = "Connect one at a time and give each its own with `robotd servos`."
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,22 @@ class Found:
     product: Product | None = None  # None: an unknown model, or one that answers only pings
     memory: bytes = b""  # of a known model, from address 0 to its temperature
 
+    def __str__(self) -> str:
+        return f"ID {self.id} on {self.place}"
+
 
 def ids_on(ports: Ports, bus: Bus) -> list[int]:
-    """The IDs that answer on a bus of the robot file. Raises if two servos share one."""
+    return [servo.id for servo in servos_on(ports, bus)]
+
+
+def servos_on(ports: Ports, bus: Bus) -> list[Found]:
+    """Those that answer on a bus of the robot file. Raises if two share an ID."""
     found = find(ports, Place.of(bus))
     if shared := [str(servo.id) for servo in found if servo.shared]:
         raise DeviceError(
             f"Several servos on {bus.port} share ID {', '.join(shared)}. {SHARED_ID_ADVICE}"
         )
-    return [servo.id for servo in found]
+    return found
 
 
 def places(port: str, bauds: Iterable[int] = (), tables: Sequence[Table] = TABLES) -> list[Place]:
@@ -63,11 +70,17 @@ def places(port: str, bauds: Iterable[int] = (), tables: Sequence[Table] = TABLE
     return [Place(port, *pair) for pair in sorted(pairs, key=lambda pair: -pair[0])]
 
 
-def scan(ports: Ports, where: Iterable[Place], ids: Sequence[int] = IDS) -> list[Found]:
+def scan(
+    ports: Ports,
+    where: Iterable[Place],
+    ids: Sequence[int] = IDS,
+    tell: Callable[[Place], None] = lambda _: None,
+) -> list[Found]:
     """An adapter need not have every rate, so this raises only if it can look nowhere."""
     found: list[Found] = []
     errors, looked = [], False
     for place in where:
+        tell(place)
         try:
             found += find(ports, place, ids)
             looked = True
@@ -122,7 +135,8 @@ def _roll_call(line: Line) -> Sequence[int]:
     """The IDs that are worth asking one by one."""
     framing = line.framing
     if framing is PROTOCOL_2:
-        request, size = framing.pack(BROADCAST, Instruction.PING), 14
+        request = framing.pack(BROADCAST, Instruction.PING)
+        size = len(framing.pack_status(0, 0, bytes(3)))  # model and firmware
         line.send(request)
         stream = line.overhear(len(IDS) * size, len(IDS) * PING_SLOT).replace(request, b"", 1)
         replies = framing.statuses(stream)

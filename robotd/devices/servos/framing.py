@@ -43,6 +43,7 @@ class Status(NamedTuple):
 
 
 class Framing(ABC):
+    version: int
     header: bytes
     prefix: struct.Struct  # header, ID, length of the rest
     check_size: int
@@ -85,6 +86,7 @@ class Framing(ABC):
 
 
 class Protocol1(Framing):
+    version = 1
     header = b"\xff\xff"
     prefix = struct.Struct("<2sBB")
     check_size = 1
@@ -106,6 +108,7 @@ class Protocol1(Framing):
 
 
 class Protocol2(Framing):
+    version = 2
     header = b"\xff\xff\xfd\x00"
     prefix = struct.Struct("<4sBH")
     check_size = 2

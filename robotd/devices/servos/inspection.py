@@ -11,6 +11,7 @@ from robotd.devices.servos.tables import RETURN_DELAY_UNIT, Table
 from robotd.robot.errors import DeviceError
 
 EEPROM_TIME = 0.02  # s allowed for a write to settle; the makers give no figure
+SHARED_ID_ADVICE = "Connect one at a time and give each its own with `robotd servos`."
 
 
 def identify(line: Line, servos: Sequence[Servo]) -> None:
@@ -39,7 +40,7 @@ def explain_silence(line: Line, servos: Sequence[Servo]) -> str:
     if garbled:
         sentences.append(
             f"Replies from {named(garbled)} on {line.link.name} collide, so two servos probably "
-            "share an ID. Connect one at a time and give each its own with `robotd servos`."
+            f"share an ID. {SHARED_ID_ADVICE}"
         )
     if silent := [servo for servo in servos if servo not in garbled]:
         sentences.append(
@@ -78,13 +79,18 @@ def configure(line: Line, servos: Sequence[Servo], wanted: Callable[[Servo], Val
     )
 
 
-def _changes(servo: Servo, needed: Values) -> Values:
+def differences(servo: Servo, needed: Values) -> Values:
+    """What is not as it must be, or as it had better be."""
     table = servo.table
     preferred = {table.return_delay: 0, table.status_level: table.answers_all}
     limits = table.min_position.decode(servo.memory), table.max_position.decode(servo.memory)
     if servo.travel_known and not servo.travel_within(*limits):
         preferred |= {table.min_position: 0, table.max_position: table.last_tick}
-    changes = {r: v for r, v in (preferred | needed).items() if r.decode(servo.memory) != v}
+    return {r: v for r, v in (preferred | needed).items() if r.decode(servo.memory) != v}
+
+
+def _changes(servo: Servo, needed: Values) -> Values:
+    table, changes = servo.table, differences(servo, needed)
     if not has_torque(servo):
         return changes
     # EEPROM is locked, and turning the torque off would drop the robot.

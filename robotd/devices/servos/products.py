@@ -29,9 +29,9 @@ class Product:
         """N m/rad for each unit of P. The loop sets a voltage, so this sags with the supply."""
         return self.gain * model.stall_torque * voltage / model.voltage
 
-    def stiffness_range(self, model: ServoModel, voltage: float) -> tuple[float, float]:
+    def nearest_stiffness(self, model: ServoModel, voltage: float, wanted: float) -> float:
         unit = self.stiffness_per_gain(model, voltage)
-        return self.table.gain_range[0] * unit, self.table.gain_range[1] * unit
+        return self.table.nearest_gain(wanted / unit) * unit
 
     def has_fast_read(self, firmware: int) -> bool:
         return firmware >= self.fast_read_firmware

@@ -93,11 +93,20 @@ class SerialServoBus(ABC):
     def open(self) -> Sequence[float] | None:
         self._connect()
         try:
-            self._inspect()
+            self._identify()
+            self._configure()
+            self._take_stock()
         except DeviceError:
             self.close()
             raise
         return None if self._limp else list(self.state.angle)
+
+    def survey(self) -> dict[Servo, Values]:
+        """Fill `state` as `open` does, but only tell what that would correct. `close` after."""
+        self._connect()
+        self._identify()
+        self._take_stock()
+        return {s: inspection.differences(s, self._wanted(s)) for s in self._servos}
 
     def request(self) -> None:
         self._line.ask(self._readings, self._order)
@@ -187,15 +196,20 @@ class SerialServoBus(ABC):
         link = self._ports.serial(self._bus.port, self._bus.baud)
         self._opened = Line(link, self._ports.clock, self._table.framing, self._read_method())
 
-    def _inspect(self) -> None:
-        line, servos, table = self._line, self._servos, self._table
-        inspection.identify(line, servos)
-        inspection.read_settings(line, servos)
-        self._limp = not any(map(inspection.has_torque, servos))
+    def _identify(self) -> None:
+        inspection.identify(self._line, self._servos)
+        inspection.read_settings(self._line, self._servos)
+        self._limp = not any(map(inspection.has_torque, self._servos))
+
+    def _configure(self) -> None:
+        line, servos = self._line, self._servos
         inspection.configure(line, servos, self._wanted)
         if self._limp:  # only now, as a servo may have been set to boot with torque on
             self._recover()
             inspection.configure(line, servos, self._wanted)
+
+    def _take_stock(self) -> None:
+        line, servos, table = self._line, self._servos, self._table
         for servo in servos:
             self._adopt(servo)
         line.method = self._read_method()

@@ -52,9 +52,8 @@ class Servo:
         return self.limits[0] <= round(angle / self._tick + self._origin) <= self.limits[1]
 
     def gains(self, stiffness: float, voltage: float) -> Values:
-        low, high = self.table.gain_range
         unit = self.product.stiffness_per_gain(self.slot.model, voltage or self.slot.model.voltage)
-        return self.table.gains(min(max(stiffness / unit, low), high))
+        return self.table.gains(self.table.nearest_gain(stiffness / unit))
 
 
 def named(servos: Iterable[Servo]) -> str:

@@ -57,8 +57,11 @@ class Table(ABC):
     save_lock: Register | None = None  # while 1, EEPROM writes last only until power-off
 
     @abstractmethod
-    def gains(self, p: float) -> Values:
-        """A purely proportional controller, as near to `p` as the registers allow."""
+    def gains(self, p: int) -> Values:
+        """A purely proportional controller. `p` is one that `nearest_gain` gave."""
+
+    def nearest_gain(self, p: float) -> int:
+        return round(min(max(p, self.gain_range[0]), self.gain_range[1]))
 
     def alerts(self, bits: int) -> Alert:
         return Alert(sum(alert for bit, alert in self.alert_bits.items() if bits >> bit & 1))
@@ -128,8 +131,8 @@ class XTable(Table):
     voltage = Register(144, 2)
     temperature = Register(146)
 
-    def gains(self, p: float) -> Values:
-        return {self.d_gain: 0, self.i_gain: 0, self.p_gain: round(p)}
+    def gains(self, p: int) -> Values:
+        return {self.d_gain: 0, self.i_gain: 0, self.p_gain: p}
 
 
 class ClassicTable(Table):
@@ -190,8 +193,8 @@ class MxTable(ClassicTable):
     i_gain = Register(27)
     p_gain = Register(28)
 
-    def gains(self, p: float) -> Values:
-        return {self.d_gain: 0, self.i_gain: 0, self.p_gain: round(p)}
+    def gains(self, p: int) -> Values:
+        return {self.d_gain: 0, self.i_gain: 0, self.p_gain: p}
 
 
 class AxTable(ClassicTable):
@@ -205,8 +208,11 @@ class AxTable(ClassicTable):
     cw_slope = Register(28)
     ccw_slope = Register(29)
 
-    def gains(self, p: float) -> Values:
-        slope = 1 << round(math.log2(self.gain_times_slope / p))  # only powers of two count
+    def nearest_gain(self, p: float) -> int:
+        return 1 << round(math.log2(super().nearest_gain(p)))  # slopes count in powers of two
+
+    def gains(self, p: int) -> Values:
+        slope = self.gain_times_slope // p
         return {self.cw_margin: 0, self.ccw_margin: 0, self.cw_slope: slope, self.ccw_slope: slope}
 
 
@@ -257,8 +263,8 @@ class StsTable(Table):
     voltage = Register(62)
     temperature = Register(63)
 
-    def gains(self, p: float) -> Values:
-        return {self.p_gain: round(p), self.d_gain: 0, self.i_gain: 0}
+    def gains(self, p: int) -> Values:
+        return {self.p_gain: p, self.d_gain: 0, self.i_gain: 0}
 
 
 X, MX, AX, STS = XTable(), MxTable(), AxTable(), StsTable()

@@ -1,0 +1,42 @@
+"""Checks a computer, a robot and a policy. Nothing here gives torque, a goal or a pulse."""
+
+from collections.abc import Iterator
+
+from robotd.commissioning.doctor.buses import BusExam
+from robotd.commissioning.doctor.check import Check, Verdict, failed
+from robotd.commissioning.doctor.imu import check_imu
+from robotd.commissioning.doctor.policy import check_policy
+from robotd.commissioning.doctor.timing import GoRealtime, check_timing
+from robotd.control.controller import Stance
+from robotd.control.policy.files import PolicyFiles
+from robotd.devices.ports import Ports
+from robotd.robot.calibration import nominal_calibration
+from robotd.robot.errors import InputError
+from robotd.robot.robot_file import RobotFile
+
+__all__ = ["Check", "Verdict", "examine"]
+
+
+def examine(
+    ports: Ports, file: RobotFile, policy: PolicyFiles | None, go_realtime: GoRealtime
+) -> Iterator[Check]:
+    """A check that fails stops only those that depend on it."""
+    robot, calibrated = file.description, True
+    try:
+        calibration = file.calibration()
+        yield Check("calibration", Verdict.OK, f"{file.calibration_path} fits the robot file.")
+    except InputError as error:
+        calibration, calibrated = nominal_calibration(robot), False
+        yield failed("calibration", error)
+
+    period = 1 / policy.manifest.rate if policy else Stance.period
+    obstacles, wire_time = [], 0.0
+    for name in dict.fromkeys(joint.bus for joint in calibration.joints.values()):
+        exam = BusExam(ports, robot, calibration, name, calibrated)
+        yield from exam.checks(period)
+        calibration, wire_time = exam.calibration, max(wire_time, exam.wire_time)
+        obstacles += exam.obstacles
+    yield from check_imu(ports, robot, calibration.imu if calibrated else None)
+    if policy:
+        yield from check_policy(policy, robot, calibration, wire_time)
+    yield from check_timing(ports, robot, calibration, obstacles, go_realtime)

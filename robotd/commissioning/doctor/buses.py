@@ -1,0 +1,191 @@
+"""The checks of one servo bus. They leave every stored setting and every latched alarm as it is."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from robotd.commissioning.doctor.check import Check, Verdict, failed, judged, listed
+from robotd.commissioning.scan import servos_on
+from robotd.devices.joints import SERIAL_DRIVERS, make_bus, slot_of
+from robotd.devices.ports import Ports
+from robotd.devices.serial_link import usb_latency
+from robotd.devices.servo_bus import BusState, ServoSlot
+from robotd.devices.servos.dynamixel2 import WATCHDOG
+from robotd.devices.servos.inspection import has_torque
+from robotd.devices.servos.register import Values
+from robotd.devices.servos.servo import Servo, named
+from robotd.robot.alerts import Alert
+from robotd.robot.calibration import Calibration
+from robotd.robot.description import Description
+from robotd.robot.errors import RobotdError
+
+LOW_LATENCY = 0.001  # s, the least that an FTDI adapter has
+BUSY_BUS = 0.75  # of a tick, which leaves little for the controller
+WARM = 10  # deg C under the limit
+NEARLY_FLAT = 1.03  # of the lowest voltage; a walk pulls it down further
+SUPPLY_TOLERANCE = 0.2
+HOST_DEATH = "so if this computer hangs, the servos keep their last goals"
+DRIVING = "Lay the robot down with `robotd make-safe`."
+
+
+class BusExam:
+    """Once `checks` has run, `obstacles` says why the loop may not be tried on this bus."""
+
+    def __init__(
+        self,
+        ports: Ports,
+        robot: Description,
+        calibration: Calibration,
+        name: str,
+        calibrated: bool,
+    ) -> None:
+        self._ports, self._robot, self._name, self._bus = ports, robot, name, robot.buses[name]
+        self._joints = [joint for joint, servo in calibration.joints.items() if servo.bus == name]
+        self._calibrated = calibrated
+        self.calibration, self.wire_time = calibration, 0.0
+        self.obstacles: list[str] = []
+
+    def checks(self, period: float) -> Iterator[Check]:
+        return (replace(check, subject=self._name) for check in self._checks(period))
+
+    def _checks(self, period: float) -> Iterator[Check]:
+        bus, step = self._bus, "port"
+        try:
+            on_i2c = bus.driver == "pca9685"
+            (
+                self._ports.i2c(bus.port) if on_i2c else self._ports.serial(bus.port, bus.baud)
+            ).close()
+            yield Check(step, Verdict.OK, f"This user may open {bus.port}.")
+            if not on_i2c:
+                yield _check_latency(bus.port)
+            step = "servos"
+            yield from self._serial_servos() if bus.has_encoders else self._pwm_board()
+            yield self._check_rate(period)
+        except RobotdError as error:
+            self.obstacles.append(f"the {step} check failed")
+            yield failed(step, error)
+        if not bus.has_encoders:
+            yield self._check_pwm_watchdog()
+
+    def _slots(self) -> list[ServoSlot]:
+        return [slot_of(self._robot, self.calibration, joint) for joint in self._joints]
+
+    def _serial_servos(self) -> Iterator[Check]:
+        if not self._calibrated:
+            self._guess_ids()
+        driver = SERIAL_DRIVERS[self._bus.driver](self._ports, self._bus, self._slots())
+        with closing(driver):
+            survey = driver.survey()
+            self.wire_time = driver.tick_time()
+        models = listed(dict.fromkeys(servo.product.name for servo in survey))
+        yield Check("servos", Verdict.OK, f"All {len(survey)} answer: {models}.")
+        yield self._check_torque(any(map(has_torque, survey)))
+        yield self._check_settings(survey)
+        yield self._check_alarms(list(survey), driver.state)
+        yield self._check_heat(list(survey), driver.state)
+        yield self._check_battery(min(driver.state.voltage))
+        yield _check_watchdog(list(survey))
+
+    def _pwm_board(self) -> Iterator[Check]:
+        driver = make_bus(self._ports, self._robot, self.calibration, self._name, self._slots())
+        with closing(driver):
+            pulsing = driver.open() is not None
+            self.wire_time = driver.tick_time()
+        yield Check("servos", Verdict.OK, f"The {self._bus.driver} answers; its servos cannot.")
+        yield self._check_torque(pulsing)
+        yield Check("battery", Verdict.SKIP, "PWM servos report no voltage.", "Use a meter.")
+
+    def _guess_ids(self) -> None:
+        """Until calibration, any servo of the right model may be any joint's."""
+        found = servos_on(self._ports, self._bus)
+        if len(found) == len(self._joints):
+            found.sort(key=lambda servo: servo.product.name if servo.product else "")
+            joints = dict(self.calibration.joints)
+            by_model = sorted(self._joints, key=lambda joint: self._robot.servo_of(joint).name)
+            for joint, servo in zip(by_model, found, strict=True):
+                joints[joint] = joints[joint].model_copy(update={"id": servo.id})
+            self.calibration = self.calibration.model_copy(update={"joints": joints})
+
+    def _check_torque(self, driving: bool) -> Check:
+        if driving:
+            self.obstacles.append("servos have torque")
+        finding = "Another program has left servos driving." if driving else "All are limp."
+        return judged("torque", finding, DRIVING, warn=driving)
+
+    def _check_settings(self, survey: Mapping[Servo, Values]) -> Check:
+        ids: dict[str, list[int]] = {}
+        for servo, corrections in survey.items():
+            for register in corrections:
+                if register.address < servo.table.ram_start:
+                    ids.setdefault(register.name, []).append(servo.id)
+        if not ids:
+            return Check("settings", Verdict.OK, "They are as robotd needs them.")
+        self.obstacles.append("it would overwrite the servos' settings")
+        wrong = "; ".join(f"{name} of ID {listed(found)}" for name, found in ids.items())
+        fix = "robotd overwrites these when it next calibrates or walks. Note any that you need."
+        return Check("settings", Verdict.WARN, f"Not as robotd needs them: {wrong}.", fix)
+
+    def _check_alarms(self, servos: list[Servo], state: BusState) -> Check:
+        pairs = zip(servos, state.alerts, strict=True)
+        alarms = "; ".join(f"{servo}: {Alert(bits).describe()}" for servo, bits in pairs if bits)
+        if alarms:
+            self.obstacles.append("a servo has raised an alarm")
+        fix = "Remove the cause, then switch the servos' power off and on."
+        return judged("alarms", f"{alarms or 'None'}.", fix, fail=bool(alarms))
+
+    def _check_heat(self, servos: list[Servo], state: BusState) -> Check:
+        heat, limit = max(state.temperature), self._robot.limits.temperature
+        hottest = servos[state.temperature.index(heat)]
+        finding = f"{hottest} is the warmest, at {heat:g} °C; the limit is {limit:g} °C."
+        return judged("heat", finding, "Let it cool.", fail=heat > limit, warn=heat > limit - WARM)
+
+    def _check_battery(self, volts: float) -> Check:
+        lowest, supply = self._robot.limits.voltage, self._robot.supply
+        finding = f"{volts:.1f} V; the robot file expects {supply:g} V, and at least {lowest:g} V."
+        if volts < lowest * NEARLY_FLAT:
+            return judged("battery", finding, "Charge it.", fail=volts < lowest, warn=True)
+        if abs(volts / supply - 1) > SUPPLY_TOLERANCE:
+            fix = "Check the battery, or correct `supply` in the robot file."
+            return judged("battery", finding, fix, warn=True)
+        fix = "Set `voltage` under `limits` in the robot file, or a flat battery goes unnoticed."
+        return judged("battery", finding, fix, warn=not lowest)
+
+    def _check_rate(self, period: float) -> Check:
+        share = self.wire_time / period
+        finding = (
+            f"A tick's exchange takes {self.wire_time * 1e3:.1f} ms "
+            f"of the {period * 1e3:.3g} ms at {1 / period:g} Hz."
+        )
+        fix = "Use a slower policy."
+        if self._bus.has_encoders:
+            fix = (
+                "Set a higher baud rate and return delay 0 with `robotd servos`, "
+                "or spread the servos over more buses."
+            )
+        return judged("bus rate", finding, fix, fail=share > 1, warn=share > BUSY_BUS)
+
+    def _check_pwm_watchdog(self) -> Check:
+        if self._bus.driver == "pwm_bridge":
+            return Check("watchdog", Verdict.OK, "The bridge cuts power if this computer hangs.")
+        finding = f"There is neither a Protocol 2.0 watchdog nor the bridge firmware, {HOST_DEATH}."
+        fix = "Keep the servos' power switch in reach, or use the PWM bridge in firmware/."
+        return Check("watchdog", Verdict.WARN, finding, fix)
+
+
+def _check_latency(port: str) -> Check:
+    """Opening the port has already tried to lower it."""
+    if (latency := usb_latency(port)) is None:
+        return Check("USB latency", Verdict.OK, f"{port} has no latency timer.")
+    finding = f"The adapter holds replies back for {latency * 1e3:g} ms."
+    fix = "Install the udev rule with `robotd service install`, and plug the adapter in again."
+    return judged("USB latency", finding, fix, fail=latency > LOW_LATENCY)
+
+
+def _check_watchdog(servos: list[Servo]) -> Check:
+    if bare := [servo for servo in servos if not servo.product.has_watchdog(servo.firmware)]:
+        who = "These servos have" if bare == servos else f"{named(bare)} has"
+        finding = f"{who} neither a Protocol 2.0 watchdog nor the bridge firmware, {HOST_DEATH}."
+        fix = "Keep their power switch in reach. X and MX servos get one with current 2.0 firmware."
+        return Check("watchdog", Verdict.WARN, finding, fix)
+    finding = f"The servos stop {WATCHDOG * 1e3:g} ms after this computer falls silent."
+    return Check("watchdog", Verdict.OK, finding)

@@ -1,0 +1,39 @@
+"""One line of the doctor's report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+from robotd.robot.errors import RobotdError
+
+
+class Verdict(str, Enum):
+    OK = "ok"
+    WARN = "warn"  # the robot can walk
+    FAIL = "fail"
+    SKIP = "skip"  # could not be checked
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    verdict: Verdict
+    finding: str
+    fix: str = ""
+    subject: str = ""  # the bus, where a robot may have several
+
+
+def judged(name: str, finding: str, fix: str, fail: bool = False, warn: bool = False) -> Check:
+    if fail or warn:
+        return Check(name, Verdict.FAIL if fail else Verdict.WARN, finding, fix)
+    return Check(name, Verdict.OK, finding)
+
+
+def failed(name: str, error: RobotdError) -> Check:
+    """Each of our errors ends with the next step."""
+    cause, stop, fix = str(error).rpartition(". ")
+    return Check(name, Verdict.FAIL, cause + stop.strip(), fix)
+
+
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))

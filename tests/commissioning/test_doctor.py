@@ -1,0 +1,268 @@
+import json
+import random
+
+import numpy as np
+import onnx
+import pytest
+from click.testing import CliRunner
+
+from robotd.cli.main import robotd
+from robotd.commissioning.doctor import Verdict, examine
+from robotd.control.policy.files import load_policy
+from robotd.devices.joints import Joints
+from robotd.devices.servos.tables import X
+from robotd.robot.alerts import Alert
+from robotd.robot.calibration import nominal_calibration
+from robotd.robot.document import Document
+from robotd.robot.robot_file import RobotFile, find_robot
+from robotd.sim.emulated_robot import emulated_wires
+from robotd.sim.plant import Motion, Shaft
+from robotd.sim.simulated_ports import SimulatedPorts
+
+OK, WARN, FAIL, SKIP = Verdict
+GRANTED = {"priority": True, "locked_memory": True}
+
+
+class Patient:
+    """A robot that lies still on emulated wires, with its files in `folder`."""
+
+    def __init__(self, folder, name="dynamixel-quad", driver="dynamixel2", baud=10**6, **changes):
+        self.folder, self.rights = folder, GRANTED
+        wiring = {
+            "buses": {"servos": {"driver": driver, "port": "servos", "baud": baud}},
+            "imu": {"driver": "bno055_i2c", "port": "i2c"},
+            "calibration": "calibration.yaml",
+        }
+        self.save("robot.yaml", Document.read(find_robot(name)).data | wiring | changes)
+        self.file = RobotFile.load(folder / "robot.yaml")
+        robot = self.file.description
+        self.calibration = nominal_calibration(robot)
+        self.save("calibration.yaml", self.calibration.model_dump(mode="json"))
+        self.shafts = {joint: Shaft(voltage=robot.supply) for joint in robot.joints}
+        self.motion = Motion()
+        wires = emulated_wires(robot, self.calibration, self.shafts, self.motion, random.Random(0))
+        self.ports = SimulatedPorts(wires, self._watch, step=0.005)
+        self.imu = wires["i2c"].devices[0x28]
+        self.driven = False
+
+    def _watch(self):
+        self.driven |= any(shaft.goal is not None for shaft in self.shafts.values())
+
+    @property
+    def chain(self):
+        return self.ports.wires["servos"].device
+
+    def save(self, name, data):
+        (self.folder / name).write_text(json.dumps(data))
+
+    def policy(self, kp=28, kd=0.37, scale=0.25, outputs=12, **changes):
+        joints = self.file.description.joints
+        sizes = {"in": 12, "out": outputs}
+        tensors = [onnx.helper.make_tensor_value_info(n, 1, [1, size]) for n, size in sizes.items()]
+        weights = onnx.numpy_helper.from_array(np.zeros((12, outputs), np.float32), "weights")
+        node = onnx.helper.make_node("MatMul", ["in", "weights"], ["out"])
+        graph = onnx.helper.make_graph([node], "policy", tensors[:1], tensors[1:], [weights])
+        opsets = [onnx.helper.make_opsetid("", 13)]
+        model = onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets)
+        onnx.save(model, self.folder / "policy.onnx")
+        manifest = {
+            "format": 1,
+            "rate": 50,
+            "joints": list(joints),
+            "default_pose": [joint.stand for joint in joints.values()],
+            "gains": {"kp": kp, "kd": kd},
+            "inputs": {"in": {"terms": [{"term": "joint_position"}]}},
+            "action": {"output": "out", "type": "joint_position", "scale": scale},
+        }
+        self.save("policy.yaml", manifest | changes)
+        return load_policy(self.folder / "policy.yaml")
+
+    def examine(self, policy=None, driven=False):
+        """Leaves the checks in `checks`, and returns the verdicts of those that did not pass."""
+        checks = list(examine(self.ports, self.file, policy, lambda: self.rights))
+        assert self.driven == driven
+        assert all(check.fix for check in checks if check.verdict in (WARN, FAIL))
+        self.checks = {check.name: f"{check.finding} {check.fix}" for check in checks}
+        return {check.name: check.verdict for check in checks if check.verdict is not OK}
+
+
+@pytest.fixture
+def patient(tmp_path):
+    return Patient(tmp_path)
+
+
+def test_healthy_robot_and_a_fitting_policy_pass_every_check(patient):
+    assert patient.examine(patient.policy()) == {}
+    assert list(patient.checks) == [
+        *("calibration", "port", "USB latency", "servos", "torque", "settings", "alarms", "heat"),
+        *("battery", "watchdog", "bus rate", "IMU", "attitude", "clock stretching", "stiffness"),
+        *("damping", "range", "policy", "real-time rights", "loop timing"),
+    ]
+    assert "100 ticks at 50 Hz: 0 missed, 0 unanswered" in patient.checks["loop timing"]
+
+
+def test_uncalibrated_robot_with_other_ids_gets_the_other_checks(patient):
+    patient.file.calibration_path.unlink()
+    for servo in patient.chain.servos:
+        servo.id += 20
+    assert patient.examine() == {"calibration": FAIL}
+    assert "robotd calibrate" in patient.checks["calibration"]
+
+
+def test_missing_devices_are_each_named(patient):
+    patient.ports.wires.clear()
+    assert patient.examine(patient.policy()) == {"port": FAIL, "IMU": FAIL, "loop timing": SKIP}
+
+
+def test_missing_imu_does_not_stop_the_timing(patient):
+    patient.ports.wires["i2c"].devices.clear()
+    assert patient.examine()["IMU"] == FAIL
+    assert "ticks at 50 Hz" in patient.checks["loop timing"]
+
+
+@pytest.mark.parametrize(
+    ("register", "value", "words"),
+    [(X.id, 3, "share an ID"), (X.id, 40, "No answer from ID 5"), (X.model_number, 1020, "W350")],
+)
+def test_wrong_servos_are_named(patient, register, value, words):
+    patient.chain.servos[4][register] = value
+    assert patient.examine() == {"servos": FAIL, "loop timing": SKIP}
+    assert words in patient.checks["servos"]
+
+
+def test_settings_and_alarms_are_named_and_left_as_they_are(patient):
+    servos = patient.chain.servos
+    servos[1][X.homing_offset], servos[2].return_delay = 300, 500e-6
+    servos[6].fail(Alert.OVERLOADED)
+    assert patient.examine() == {"settings": WARN, "alarms": FAIL, "loop timing": SKIP}
+    assert "homing offset of ID 2; return delay of ID 3" in patient.checks["settings"]
+    assert "ID 7 (RL_hip): overloaded" in patient.checks["alarms"]
+    assert not any(servo.eeprom_writes for servo in servos)
+    assert servos[6][X.hardware_error]
+
+
+def test_standing_robot_is_neither_dropped_nor_given_a_goal(patient):
+    joints = Joints(patient.ports, patient.file.description, patient.calibration)
+    joints.open()
+    joints.engage([20] * 12)
+    joints.close()
+    for shaft in patient.shafts.values():
+        shaft.angle = 0.1
+    assert patient.examine(driven=True) == {"torque": WARN, "loop timing": SKIP}
+    assert all(servo.torque_on and servo[X.goal] == 2048 for servo in patient.chain.servos)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "verdicts"),
+    [
+        ("voltage", 10.0, {"battery": FAIL}),
+        ("voltage", 10.4, {"battery": WARN}),
+        ("temperature", 58, {"heat": WARN}),
+        ("temperature", 67, {"heat": FAIL}),
+    ],
+)
+def test_low_battery_and_heat_are_named_before_a_shutdown(patient, field, value, verdicts):
+    setattr(patient.shafts["RR_calf"], field, value)
+    assert patient.examine() == verdicts
+
+
+def test_usb_latency_of_16_ms_fails(patient, monkeypatch):
+    monkeypatch.setattr("robotd.commissioning.doctor.buses.usb_latency", lambda _: 0.016)
+    assert patient.examine() == {"USB latency": FAIL}
+
+
+def test_factory_baud_rate_cannot_carry_the_tick(tmp_path):
+    patient = Patient(tmp_path, baud=57600)
+    assert patient.examine() == {"bus rate": FAIL, "loop timing": FAIL}
+    assert "47.9 ms of the 20 ms" in patient.checks["bus rate"]
+
+
+def test_bad_cable_shows_in_the_measured_loop(patient):
+    patient.chain.corruption = 0.05
+    assert patient.examine() == {"loop timing": FAIL}
+    assert "cables" in patient.checks["loop timing"]
+
+
+def test_refused_real_time_rights_are_named(patient):
+    patient.rights = GRANTED | {"priority": False}
+    assert patient.examine() == {"real-time rights": WARN}
+
+
+@pytest.mark.parametrize(("driver", "servo"), [("dynamixel1", "MX-64"), ("feetech", "STS3215")])
+def test_servos_without_a_watchdog_are_named(tmp_path, driver, servo):
+    patient = Patient(tmp_path, driver=driver, servo=servo, supply=9, limits={"voltage": 7})
+    assert patient.examine() == {"watchdog": WARN}
+    assert "neither a Protocol 2.0 watchdog nor the bridge" in patient.checks["watchdog"]
+
+
+def test_one_old_firmware_without_a_watchdog_is_named(patient):
+    patient.chain.servos[3].firmware = 37
+    assert patient.examine() == {"watchdog": WARN}
+    assert "ID 4 (FR_hip) has neither" in patient.checks["watchdog"]
+
+
+@pytest.mark.parametrize(("driver", "rest"), [("pca9685", {"watchdog": WARN}), ("pwm_bridge", {})])
+def test_pwm_robot_is_checked_without_a_pulse(tmp_path, driver, rest):
+    assert Patient(tmp_path, "spotmicro", driver).examine() == {"battery": SKIP} | rest
+
+
+def test_pi_clock_stretching_is_named_with_i2c_gpio_as_the_fix(patient):
+    patient.imu.glitch_rate = 0.02
+    assert patient.examine()["clock stretching"] == FAIL
+    assert "i2c-gpio" in patient.checks["clock stretching"]
+
+
+def test_failed_self_test_is_named(patient):
+    patient.imu.self_test = 0x0B
+    assert patient.examine() == {"IMU": FAIL}
+    assert "gyroscope" in patient.checks["IMU"]
+
+
+def test_imu_that_shows_the_robot_on_its_back_fails(patient):
+    patient.motion.orientation, patient.motion.acceleration = (0, 1, 0, 0), (0, 0, -9.81)
+    assert patient.examine() == {"attitude": FAIL}
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdicts"),
+    [
+        ({"kp": 600}, {"stiffness": FAIL}),
+        ({"kd": 0.5}, {"damping": WARN}),
+        ({"kd": 0}, {"damping": FAIL}),
+        ({"scale": 0.7}, {"range": WARN}),
+        ({"default_pose": 0}, {"policy": FAIL}),
+        ({"rate": 500}, {"bus rate": FAIL, "policy": FAIL}),
+    ],
+)
+def test_policy_that_asks_too_much_is_told_what(patient, changes, verdicts):
+    assert patient.examine(patient.policy(**changes)) == verdicts
+
+
+def test_pwm_servos_have_only_their_own_stiffness_and_no_feedback(tmp_path):
+    patient = Patient(tmp_path, "spotmicro", "pwm_bridge")
+    assert patient.examine(patient.policy())["policy"] == FAIL
+    assert patient.examine(patient.policy(joint_feedback="estimated"))["stiffness"] == WARN
+
+
+def test_range_of_a_trajectory_generator_is_swept(patient):
+    generator = {"frequency": 1.25, "frequency_scale": 0, "residual_scale": [0.01] * 3}
+    generator["feet"] = [[x, y, -0.17] for x in (0.09, -0.09) for y in (0.094, -0.094)]
+    for lift, verdicts in ((0.03, {}), (0.14, {"range": WARN})):
+        action = {"output": "out", "type": "trajectory_generator"}
+        action["generator"] = generator | {"lift": lift}
+        assert patient.examine(patient.policy(outputs=16, action=action)) == verdicts
+
+
+def test_command_prints_a_line_a_check_and_exits_with_1_on_a_failure(patient, monkeypatch):
+    monkeypatch.setattr("robotd.cli.doctor.SystemPorts", lambda: patient.ports)
+    monkeypatch.setattr("robotd.cli.doctor.go_realtime", lambda: GRANTED)
+    arguments = ["doctor", "--robot", str(patient.file.path)]
+    healthy = CliRunner().invoke(robotd, arguments)
+    assert healthy.exit_code == 0
+    assert [line[:3] for line in healthy.stdout.splitlines()] == ["ok "] * 16
+    patient.shafts["FL_hip"].voltage = 9.0
+    flat = CliRunner().invoke(robotd, [*arguments, "--json"])
+    report = json.loads(flat.stdout)
+    assert (flat.exit_code, report["ok"]) == (1, False)
+    assert [check["fix"] for check in report["checks"] if check["fix"]] == ["Charge it."]
+    assert CliRunner().invoke(robotd, [*arguments, "--policy", "missing.onnx"]).exit_code == 2
