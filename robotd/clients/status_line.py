@@ -32,6 +32,10 @@ class StatusLine:
         self._next = time.monotonic() + INTERVAL
         self._write(headline(status)[: shutil.get_terminal_size().columns - 1])
 
+    def say(self, words: str) -> None:
+        """Words that stay, above the line."""
+        self._write(f"{words}\n")
+
     def _write(self, line: str) -> None:
         with suppress(OSError):  # the terminal has closed, and the robot is still to lie down
-            print(ERASE + line, end="", file=sys.stderr, flush=True)
+            print(ERASE * sys.stderr.isatty() + line, end="", file=sys.stderr, flush=True)

@@ -1,6 +1,7 @@
 """Sees one walk through from a client's side: streams the command, and ends it on a signal."""
 
 import time
+from collections.abc import Callable
 
 from robotd.clients.client import Brief, Client
 from robotd.clients.interrupts import Interrupts
@@ -34,9 +35,10 @@ def wait_until_settled(
     brief: Brief,
     interrupts: Interrupts,
     line: StatusLine,
+    pause: Callable[[float], None] = time.sleep,
 ) -> None:
     while brief["state"] not in SETTLED and not brief["driven"]:
-        time.sleep(INTERVAL / 2)
+        pause(INTERVAL / 2)
         brief = client.estop() if interrupts.insisted else client.status()
         if line.due:
             line.show(brief)
