@@ -1,0 +1,105 @@
+"""robotd drive"""
+
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from robotd.cli.options import Number, robot_option, socket_option
+from robotd.cli.scene_options import scene_options
+from robotd.cli.walk_options import Choice, gait_option, policy_option
+from robotd.clients.controls import Controls
+from robotd.clients.driver import Driver
+from robotd.clients.interrupts import Interrupts
+from robotd.clients.keyboard import Keyboard
+from robotd.clients.session import session
+from robotd.clients.status_line import StatusLine
+from robotd.clients.words import describe
+from robotd.robot.errors import DeviceError, InputError
+from robotd.robot.scene import Scene
+from robotd.service.protocol import MAX_COMMAND
+
+STDIN = 0
+ANY = "any"
+SPEED = Number(0, MAX_COMMAND)
+
+
+@click.command()
+@robot_option
+@policy_option
+@gait_option
+@click.option(
+    "--gamepad",
+    is_flag=False,
+    flag_value=ANY,
+    metavar="[DEVICE]",
+    help="Steer with a gamepad: the one that is connected, or this /dev/input/event*.",
+)
+@click.option(
+    "--speed",
+    type=SPEED,
+    default=0.2,
+    show_default=True,
+    metavar="M/S",
+    help="Top speed ahead and back.",
+)
+@click.option(
+    "--side-speed",
+    type=SPEED,
+    default=0.1,
+    show_default=True,
+    metavar="M/S",
+    help="Top speed sideways.",
+)
+@click.option(
+    "--turn-rate",
+    type=SPEED,
+    default=0.5,
+    show_default=True,
+    metavar="RAD/S",
+    help="Top rate of turn.",
+)
+@scene_options
+@socket_option
+def drive(
+    robot: str | None,
+    policy: str | None,
+    gait: str | None,
+    gamepad: str | None,
+    speed: float,
+    side_speed: float,
+    turn_rate: float,
+    scene: Scene | None,
+    socket: Path,
+) -> None:
+    """Steer with the keyboard or a gamepad. Nothing moves until you ask it to stand."""
+    choice, top = Choice.of(policy, gait), (speed, side_speed, turn_rate)
+    with (
+        _controls(gamepad) as controls,
+        session(robot, socket, scene) as client,
+        StatusLine() as line,
+    ):
+        if client.path != socket:
+            line.say(f"This robot's socket is {client.path}.")
+        driver = Driver(client, choice.load_into, controls, top, line)
+        driver.prepare()
+        with Interrupts() as interrupts, controls:
+            status = driver.run(interrupts)
+        line.say(describe(status))
+    if controls.trouble:
+        raise DeviceError(controls.trouble)
+    click.get_current_context().exit(1 if status["fault"] else 0)
+
+
+def _controls(gamepad: str | None) -> AbstractContextManager[Controls]:
+    if gamepad is None:
+        return nullcontext(Keyboard(STDIN))
+    if not find_spec("evdev"):
+        raise InputError(
+            "A gamepad needs evdev. Run `sudo apt install gcc python3-dev`, "
+            "then install robotd with its `gamepad` extra."
+        )
+    from robotd.clients.gamepad import open_gamepad
+
+    return open_gamepad(None if gamepad == ANY else Path(gamepad))

@@ -1,0 +1,39 @@
+"""robotd report"""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from robotd.cli.options import FILE, conclude, json_option
+from robotd.robot.errors import InputError
+from robotd.robot.files import check_writable, replacing
+from robotd.service.report.digest import Digest
+
+
+@click.command()
+@click.argument("recording", type=FILE)
+@click.option(
+    "--out",
+    type=FILE,
+    metavar="PAGE",
+    help="[default: beside the recording, or here if that folder is not writable]",
+)
+@json_option
+def report(recording: Path, out: Path | None) -> None:
+    """Plot a recording on one HTML page, which needs no network."""
+    if not find_spec("matplotlib"):
+        raise InputError("A report needs matplotlib. Install robotd with its `report` extra.")
+    from robotd.service.report.page import page
+
+    if not out:
+        folder = recording.parent if os.access(recording.parent, os.W_OK) else Path()
+        out = folder / f"{recording.stem}.html"
+    if out.suffix.lower() == ".mcap" or out.resolve() == recording.resolve():
+        raise InputError(f"The page would take the place of a recording, {out}. Change --out.")
+    check_writable(out)
+    digest = Digest(recording)
+    with replacing(out) as file:
+        file.write(page(digest).encode(errors="replace"))  # a file's name may be any bytes
+    conclude(digest.figures() | {"page": str(out)}, f"Wrote {click.format_filename(out)}")

@@ -1,0 +1,101 @@
+"""A terminal as controls. It tells of no key's release, so a key is held while it repeats."""
+
+import math
+import os
+import re
+import select
+import termios
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from robotd.clients.controls import Action, Speeds, Wish
+from robotd.robot.errors import InputError
+
+FIRST_HOLD = 0.7  # s; keyboards start to repeat after 0.25 to 0.66
+REPEAT_HOLD = 0.2  # s; they then repeat ten times a second or more
+MOST_AT_ONCE = 3  # different keys in one read; more is pasted text
+KEY = re.compile(rb"\x1b\[[0-9;]*[@-~]|\x1bO.|.", re.DOTALL)  # an escape sequence is one key
+DISABLED = b"\0"  # as a terminal's special character
+
+
+def _arrow(letter: bytes) -> tuple[bytes, bytes]:
+    return b"\x1b[" + letter, b"\x1bO" + letter
+
+
+PUSHES: dict[bytes, Speeds] = {
+    **dict.fromkeys([b"w", *_arrow(b"a")], (1, 0, 0)),
+    **dict.fromkeys([b"s", *_arrow(b"b")], (-1, 0, 0)),
+    **dict.fromkeys([b"a", *_arrow(b"d")], (0, 0, 1)),
+    **dict.fromkeys([b"d", *_arrow(b"c")], (0, 0, -1)),
+    b"z": (0, 1, 0),
+    b"c": (0, -1, 0),
+}
+ACTIONS = {
+    b"u": Action.STAND,
+    b"l": Action.LIE_DOWN,
+    b"r": Action.RESET,
+    b"q": Action.QUIT,
+    b"\x04": Action.QUIT,  # Ctrl-D
+    b"\x7f": Action.ESTOP,  # Backspace, in both of its forms
+    b"\x08": Action.ESTOP,
+}
+
+
+class Keyboard:
+    guide = """\
+  U  stand up    W S  or up, down     forward, back    Space      stop
+  L  lie down    A D  or left, right  turn             Backspace  EMERGENCY STOP
+  Q  quit        Z C                  step sideways    R          reset a fault
+Hold one key to move, and let go to stop. Any other key stops too."""
+    stand_key, reset_key, trouble = "U", "R", ""
+
+    def __init__(self, fd: int, now: Callable[[], float] = time.monotonic) -> None:
+        if not os.isatty(fd):
+            raise InputError(
+                "The keyboard needs a terminal on standard input. Run this in one (`ssh -t` gives "
+                "one), or use --gamepad or `robotd walk`."
+            )
+        self._fd, self._now = fd, now
+        self._push: Speeds | None = None
+        self._until = -math.inf
+        self._closed = False
+
+    def __enter__(self) -> "Keyboard":
+        self._before, mode = termios.tcgetattr(self._fd), termios.tcgetattr(self._fd)
+        # Ctrl-S, Ctrl-Z and Ctrl-\ would leave a standing robot without its emergency stop.
+        mode[0] &= ~termios.IXON
+        mode[3] &= ~(termios.ICANON | termios.ECHO)
+        mode[6][termios.VSUSP] = mode[6][termios.VQUIT] = DISABLED
+        mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0
+        termios.tcsetattr(self._fd, termios.TCSAFLUSH, mode)  # drops what was typed ahead
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(termios.error):  # the terminal has closed
+            termios.tcsetattr(self._fd, termios.TCSAFLUSH, self._before)
+
+    def poll(self, timeout: float) -> Wish:
+        keys = [key[:-1] + key[-1:].lower() for key in KEY.findall(self._read(timeout))]
+        if self._closed:
+            return Wish(Action.QUIT)
+        if self._now() > self._until:
+            self._push = None
+        actions, pasted = [], len(set(keys)) > MOST_AT_ONCE
+        for key in keys:
+            if key in PUSHES and not pasted:
+                hold = REPEAT_HOLD if PUSHES[key] == self._push else FIRST_HOLD
+                self._push, self._until = PUSHES[key], self._now() + hold
+            else:
+                actions.append(ACTIONS.get(key, Action.STOP))
+                self._push = None
+        return Wish.of(actions, self._push)
+
+    def _read(self, timeout: float) -> bytes:
+        if not select.select([] if self._closed else [self._fd], [], [], timeout)[0]:
+            return b""
+        typed = b""
+        with suppress(OSError):
+            typed = os.read(self._fd, 4096)
+        self._closed = not typed
+        return typed

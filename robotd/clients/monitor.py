@@ -1,0 +1,43 @@
+"""Keeps a daemon's status on the screen, through its restarts. It gives no orders."""
+
+import time
+from pathlib import Path
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+
+from robotd.clients.client import Client
+from robotd.clients.monitor_view import plain, view, warning
+from robotd.robot.errors import RobotdError
+
+RATE = 5  # looks a second
+STALE = 1.0  # s without an answer after which the screen says so
+
+
+class Monitor:
+    def __init__(self, socket: Path) -> None:
+        self._socket = socket
+        self._show(Group())
+
+    def watch(self, console: Console) -> None:
+        """Never returns. The screen is drawn by a thread, which a frozen daemon cannot hold up."""
+        with Live(
+            console=console, screen=True, refresh_per_second=RATE, get_renderable=self._screen
+        ):
+            while True:
+                try:
+                    with Client(self._socket) as client:
+                        while True:
+                            self._show(view(client.status()))
+                            time.sleep(1 / RATE)
+                except RobotdError as error:
+                    self._show(Group(warning(str(error)), plain("Waiting for it. Ctrl-C quits.")))
+                    time.sleep(1 / RATE)
+
+    def _show(self, screen: RenderableType) -> None:
+        self._latest, self._heard = screen, time.monotonic()
+
+    def _screen(self) -> RenderableType:
+        if (age := time.monotonic() - self._heard) < STALE:
+            return self._latest
+        return Group(warning(f"The daemon has not answered for {age:.0f} s."), self._latest)

@@ -1,0 +1,106 @@
+"""A daemon's status as one screen. To show more, add to COLUMNS or LINES."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from robotd.clients.words import concerns
+
+Fields = Mapping[str, Any]
+
+UNKNOWN = "-"
+STATE_STYLES = {"passive": "blue", "standing": "green", "walking": "green", "fault": "red"}
+# heading: the key in a joint's status, and its format
+COLUMNS = {
+    "position rad": ("position", "+.3f"),
+    "target rad": ("target", "+.3f"),
+    "torque N m": ("torque", "+.2f"),
+    "temp °C": ("temperature", ".0f"),
+    "supply V": ("voltage", ".1f"),
+}
+
+
+def view(status: Fields) -> Group:
+    """What needs the user comes first, so that a small terminal cuts off something else."""
+    parts: list[Text | Table] = [_heading(status), *map(warning, concerns(status))]
+    if "joints" in status:
+        lines = Table.grid(padding=(0, 2))
+        for label, words in LINES.items():
+            lines.add_row(plain(label, "dim"), plain(words(status)))
+        parts += [lines, Text(), _joints(status["joints"])]
+    return Group(*parts)
+
+
+def plain(words: str, style: str = "") -> Text:
+    """Names come from users' files: they are neither markup nor a terminal's control codes."""
+    return Text("".join(c if c.isprintable() else " " for c in words), style)
+
+
+def warning(words: str) -> Text:
+    return plain(words, "bold red")
+
+
+def _heading(status: Fields) -> Text:
+    state = status["state"]
+    name = status.get("robot", "robotd") + (" (simulated)" if status.get("sim") else "")
+    parts = [
+        plain(f" {state.replace('_', ' ')} ", f"bold reverse {STATE_STYLES.get(state, 'yellow')}"),
+        plain(f"torque {'on' if status['torque'] else 'off'}"),
+        plain(name, "bold"),
+        plain(status.get("controller") or ""),
+    ]
+    return Text("  ", no_wrap=True, overflow="ellipsis").join(parts)
+
+
+def _joints(joints: Mapping[str, Fields]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("joint", no_wrap=True, max_width=20)
+    for heading in COLUMNS:
+        table.add_column(heading, justify="right", no_wrap=True)
+    for name, joint in joints.items():
+        table.add_row(plain(name), *(_number(joint[key], form) for key, form in COLUMNS.values()))
+    return table
+
+
+def _number(value: float | None, form: str, unit: str = "") -> str:
+    return UNKNOWN if value is None else f"{value:{form}}{unit}"
+
+
+def _motion(status: Fields) -> str:
+    asked = status["command"] if status["driven"] else (0, 0, 0)
+    pairs = zip(("vx", "vy", "wz"), status["velocity"], asked, strict=True)
+    speeds = (f"{axis} {_number(speed, '+.2f')} ({wish:+.2f})" for axis, speed, wish in pairs)
+    return "  ".join(speeds) + "  (command)"
+
+
+def _body(status: Fields) -> str:
+    _, x, y, _ = status["orientation"]
+    tilt = None if x is None else math.degrees(2 * math.asin(min(math.hypot(x, y), 1)))
+    return (
+        f"battery {_number(status['voltage'], '.1f', ' V')}  "
+        f"hottest servo {_number(status['temperature'], '.0f', ' °C')}  "
+        f"tilt {_number(tilt, '.0f', '°')}"
+    )
+
+
+def _timing(status: Fields) -> str:
+    return (
+        f"{status['rate']:g} Hz  latency {status['latency_us'] / 1000:.2f} ms  "
+        f"{status['missed_deadlines']:,} deadlines missed in {status['ticks']:,} ticks"
+    )
+
+
+def _errors(status: Fields) -> str:
+    return f"servo bus {status['servo_errors']:,}  IMU {status['imu_errors']:,}"
+
+
+LINES: dict[str, Callable[[Fields], str]] = {
+    "motion": _motion,
+    "body": _body,
+    "timing": _timing,
+    "errors": _errors,
+}

@@ -1,0 +1,244 @@
+"""What a report shows. To add a plot, add a signal in `signals` and a function to SECTIONS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from robotd.control.estimator import STANCE_BAND
+from robotd.robot.description import Leg
+from robotd.robot.faults import State
+from robotd.robot.values import Array
+from robotd.runtime.summary import SLOWEST
+from robotd.service.report.digest import Digest
+from robotd.service.report.envelope import Envelope, Trace
+from robotd.service.report.plots import BLUE, COLOURS, RED, Panel, bars, draw, grid, legend, stack
+
+SPEEDS = ("Forward speed, m/s", "Leftward speed, m/s", "Leftward turn, rad/s")
+COST_WINDOW = 2.0  # s, which is several strides
+JOINTS_ACROSS = 3
+NEVER_WALKED = "The robot did not walk in this recording."
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    words: str
+    figures: list[Figure]
+
+
+def fault(digest: Digest) -> Section | None:
+    if not (onset := digest.first_fault):
+        return None
+    run = digest.around_fault()
+    panels = [
+        _speeds(digest, run)[0],
+        _tilt(digest, run),
+        _tracking_error(run),
+        _torque(run),
+        *_heat_and_battery(digest, run),
+        _latency(run),
+        _ages(run),
+    ]
+    words = f"Every tick around the fault, which the red line marks. {onset.words}"
+    return Section("What led to the fault", words, stack(run, panels, onset.time))
+
+
+def states(digest: Digest) -> Section:
+    run = digest.whole
+    figure, (ax,) = grid(1)
+    seen = {state.label.replace("_", " "): run["state"].high[:, state] > 0 for state in State}
+    rows = {label: flags for label, flags in seen.items() if flags.any()}
+    bars(ax, run["time"].low, rows, [RED if label == "fault" else BLUE for label in rows])
+    words = ""
+    if run.stride > 1:
+        words = (
+            f"In plots of the whole recording, a line is the mean of {run.stride} ticks, "
+            "and its band reaches their least and greatest values."
+        )
+    return Section("The run", words, [figure])
+
+
+def velocity(digest: Digest) -> Section:
+    run = digest.whole
+    words = (
+        "The twin's true velocity, in the body frame."
+        if digest.simulated
+        else "Speeds are estimated from the legs and the IMU, in the body frame."
+    )
+    panels = [*_speeds(digest, run), _tilt(digest, run)]
+    return Section("Command and velocity", words, _overview(digest, panels))
+
+
+def joints(digest: Digest) -> Section:
+    run, names = digest.close_up(), digest.profile.joints
+    figure, axes = grid(-(-len(names) // JOINTS_ACROSS), JOINTS_ACROSS)
+    for i, name in enumerate(names):
+        traces = {
+            "position": run["estimated_position"].column(i),
+            "target": run["target"].column(i),
+        }
+        modelled = " (modelled)" if name in digest.profile.unmeasured else ""
+        draw(axes[i], run["time"].mean, Panel(name + modelled, traces))
+    for unused in axes[len(names) :]:
+        unused.set_visible(False)
+    figure.legend(handles=axes[0].lines, loc="outside upper right", ncols=2)
+    words = f"Angles in radians, tick by tick {_span(run)}; then the whole recording."
+    if digest.profile.unmeasured:
+        words += " Nothing measures a modelled joint: its position is worked out from its target."
+    whole = digest.whole
+    limited = Panel(
+        "Share of ticks in which safety changed a target",
+        {"share": _line(whole["limited"].mean)},
+        from_zero=True,
+    )
+    overview = _overview(digest, [_tracking_error(whole), _torque(whole), limited])
+    return Section("Joint tracking", words, [figure, *overview])
+
+
+def gait(digest: Digest) -> Section:
+    run, legs = digest.close_up(), digest.signals.legs
+    if not legs:
+        return Section("Gait", "This robot's legs are not known, so neither are its feet.", [])
+    if not digest.whole["walking_velocity"].known:
+        return Section("Gait", NEVER_WALKED, [])
+    time, band = run["time"].mean, STANCE_BAND * legs.length
+    heights = dict(zip(_corners(digest.profile.legs), run["foot_height"].mean.T, strict=True))
+    figure, (stance, lift) = grid(2)
+    bars(stance, time, {name: height < band for name, height in heights.items()}, COLOURS)
+    stance.set_title("Feet on the ground")
+    lines = {name: _line(1000 * height) for name, height in heights.items()}
+    draw(lift, time, Panel("Height above the lowest foot, mm", lines, from_zero=True))
+    legend(lift)
+    words = (
+        f"Tick by tick {_span(run)}. A foot counts as down within {1000 * band:.0f} mm of the "
+        "lowest one, by the joint angles and the IMU. That misreads slopes, steps and jumps."
+    )
+    return Section("Gait", words, [figure])
+
+
+def timing(digest: Digest) -> Section:
+    run = digest.whole
+    errors = {"servos": run["servo_errors"], "IMU": run["imu_errors"]}
+    panels = [
+        _latency(run),
+        Panel("Lateness of the tick's start, ms", {"lateness": run["lateness"]}, from_zero=True),
+        Panel("Deadlines missed so far", {"": _line(run["missed"].total.cumsum())}, from_zero=True),
+        _ages(run),
+        Panel("Failed exchanges since the loop started", errors, from_zero=True),
+    ]
+    words = (
+        "Latency runs from the start of a tick until the goals are written. "
+        f"Ticks are {np.nanmin(run['period'].low):g} ms apart."
+    )
+    return Section("Timing", words, _overview(digest, panels))
+
+
+def heat(digest: Digest) -> Section:
+    run, words = digest.whole, "These servos report neither temperature nor voltage."
+    if figures := _overview(digest, _heat_and_battery(digest, run)):
+        words = "As the servos report them."
+    if run["hottest"].known:
+        joint = int(np.nanargmax(np.fmax.reduce(run["temperature"].high)))
+        words += f" The hottest was {digest.profile.joints[joint]}."
+    return Section("Heat and battery", words, figures)
+
+
+def cost_of_transport(digest: Digest) -> Section:
+    run = digest.whole
+    power, walking = run["walking_power"], run["walking_velocity"]
+    width = max(round(1000 * COST_WINDOW / (np.nanmean(run["period"].mean) * run.stride)), 1)
+
+    def smooth(trace: Trace) -> Array:
+        total, count = (
+            np.convolve(part, np.ones(width))[width // 2 :][: len(part)]
+            for part in (trace.total, trace.count)
+        )
+        mean: Array = total / np.where(trace.count, count, np.nan)
+        return mean
+
+    speed = np.hypot(smooth(walking.column(0)), smooth(walking.column(1)))
+    cost = smooth(power) / np.where(speed > SLOWEST, speed, np.nan)
+    figures = _overview(digest, [Panel("Cost of transport", {"": _line(cost)}, from_zero=True)])
+    if figures:
+        words = f"Positive joint power over weight and speed, across {COST_WINDOW:g} s or more."
+    elif not walking.known:
+        words = NEVER_WALKED
+    else:
+        words = "The robot walked on the spot." if power.known else "These servos report no torque."
+    return Section("Cost of transport", words, figures)
+
+
+SECTIONS: tuple[Callable[[Digest], Section | None], ...] = (
+    fault,
+    states,
+    velocity,
+    joints,
+    gait,
+    timing,
+    heat,
+    cost_of_transport,
+)
+
+
+def _overview(digest: Digest, panels: list[Panel]) -> list[Figure]:
+    return stack(digest.whole, panels, digest.first_fault.time if digest.first_fault else None)
+
+
+def _speeds(digest: Digest, run: Envelope) -> list[Panel]:
+    label = "true" if digest.simulated else "estimated"
+    return [
+        Panel(title, {label: run["velocity"].column(i), "command": run["command"].column(i)})
+        for i, title in enumerate(SPEEDS)
+    ]
+
+
+def _tilt(digest: Digest, run: Envelope) -> Panel:
+    fall = float(np.degrees(digest.profile.limits.tilt))
+    near = (run["tilt"].high > fall / 2).any()  # from afar, the limit would flatten the plot
+    return Panel("Tilt, degrees", {"tilt": run["tilt"]}, ("fall", fall) if near else None, True)
+
+
+def _tracking_error(run: Envelope) -> Panel:
+    title = "Furthest that a joint is from its target, rad"
+    return Panel(title, {"": run["tracking_error"]}, from_zero=True)
+
+
+def _torque(run: Envelope) -> Panel:
+    return Panel("Largest joint torque, N m", {"": run["torque"]}, from_zero=True)
+
+
+def _latency(run: Envelope) -> Panel:
+    return Panel("Latency, ms", {"": run["latency"]}, from_zero=True)
+
+
+def _ages(run: Envelope) -> Panel:
+    ages = {"servos": run["servo_age"], "IMU": run["imu_age"]}
+    return Panel("Age of the readings, ms", ages, from_zero=True)
+
+
+def _heat_and_battery(digest: Digest, run: Envelope) -> list[Panel]:
+    limits = digest.profile.limits
+    flat = ("flat battery", limits.voltage) if limits.voltage else None
+    return [
+        Panel("Temperature, °C", {"hottest servo": run["hottest"]}, ("limit", limits.temperature)),
+        Panel("Supply, V", {"lowest reading": run["voltage"]}, flat),
+    ]
+
+
+def _line(values: Array) -> Trace:
+    return Trace(values, values, np.nan_to_num(values), np.isfinite(values))
+
+
+def _span(run: Envelope) -> str:
+    start, end = run["time"].mean[[0, -1]]
+    return f"from {start:.1f} to {end:.1f} s"
+
+
+def _corners(legs: tuple[Leg, ...]) -> list[str]:
+    x, y, _ = np.mean([leg.hip for leg in legs], axis=0)
+    return [
+        f"{'front' if leg.hip[0] > x else 'rear'} {'left' if leg.hip[1] > y else 'right'}"
+        for leg in legs
+    ]
