@@ -101,7 +101,7 @@ class Driver:
             case Action.RESET:
                 client.reset()
                 return
-        self._walking, self._must_let_go = False, True
+        self._walking, self._must_let_go = False, action is not Action.STAND
 
     def _steer(self, push: Speeds | None) -> None:
         self._must_let_go &= push is not None

@@ -31,8 +31,8 @@ p.good, p.bad, p.note { padding: .6rem .9rem; border-left: 4px solid; border-rad
 .note { color: #755100; background: #fdf3d9 }
 table { border-collapse: collapse; width: 100% }
 th, td { text-align: left; padding: .2rem .8rem; border-bottom: 1px solid #e4e8ee }
-td:not(:last-child), th { white-space: nowrap; width: 1% }
-td:first-child { text-align: right; font-variant-numeric: tabular-nums }
+tr > :not(:last-child) { white-space: nowrap; width: 1% }
+tr > :first-child { text-align: right; font-variant-numeric: tabular-nums }
 </style>"""
 
 

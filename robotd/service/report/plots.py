@@ -26,7 +26,7 @@ STYLE: dict[str, Any] = {
     "lines.linewidth": 1.1,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.xmargin": 0,
+    "axes.xmargin": 0.005,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
