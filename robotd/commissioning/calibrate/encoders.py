@@ -1,0 +1,88 @@
+"""Every serial servo that might be a joint, read and never driven."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from robotd.commissioning.calibrate.draft import Address
+from robotd.commissioning.scan import servos_on
+from robotd.devices.joints import SERIAL_DRIVERS
+from robotd.devices.ports import Ports
+from robotd.devices.servo_bus import ServoBus, ServoSlot
+from robotd.devices.servos.products import product_of
+from robotd.robot.description import Description
+from robotd.robot.errors import DeviceError
+
+ANY_TRAVEL = (-math.pi, math.pi)
+PATIENCE = 1.0  # s for which a bus may fail to answer
+
+
+class Encoders:
+    def __init__(self, ports: Ports, robot: Description) -> None:
+        self._ports, self._robot = ports, robot
+        self._buses: dict[str, tuple[ServoBus, list[ServoSlot]]] = {}
+        self.slots: dict[Address, ServoSlot] = {}
+        self.angles: dict[Address, float] = {}  # carried on across the encoder's wrap
+        self.driving = False  # as some dead process left them
+
+    @contextmanager
+    def opened(self) -> Iterator["Encoders"]:
+        robot = self._robot
+        with ExitStack() as stack:
+            for name in dict.fromkeys(map(robot.bus_of, robot.joints)):
+                if (wiring := robot.buses[name]).has_encoders:
+                    slots = self._find(name)
+                    bus = SERIAL_DRIVERS[wiring.driver](self._ports, wiring, slots)
+                    stack.callback(bus.close)
+                    self.driving |= bus.open() is not None
+                    self._buses[name] = bus, slots
+                    self.slots |= {Address(name, slot.id): slot for slot in slots}
+            yield self
+
+    def release(self) -> None:
+        """Opens them again, as some settings can be corrected only without torque."""
+        for bus, _ in self._buses.values():
+            bus.release()
+        if any(bus.open() is not None for bus, _ in self._buses.values()):
+            raise DeviceError("A servo keeps its torque. Switch its power off and on, and retry.")
+        self.driving = False
+
+    def read(self) -> dict[Address, float]:
+        for name, (bus, slots) in self._buses.items():
+            deadline = self._ports.clock.now() + PATIENCE
+            bus.request()
+            while not bus.collect():
+                if self._ports.clock.now() > deadline:
+                    raise DeviceError(
+                        f"ID {slots[bus.state.silent or 0].id} on {self._robot.buses[name].port} "
+                        "has stopped answering. Check its cable, and run `robotd calibrate` again."
+                    )
+                bus.request()
+            for slot, angle in zip(slots, bus.state.angle, strict=True):
+                last = self.angles.get(address := Address(name, slot.id), angle)
+                self.angles[address] = last + math.remainder(angle - last, math.tau)
+        return dict(self.angles)
+
+    def label(self, address: Address) -> str:
+        return f"ID {address.id}" + (f" on {address.bus}" if len(self._buses) > 1 else "")
+
+    def _find(self, name: str) -> list[ServoSlot]:
+        """Servos of a model that no joint on this bus has are left alone."""
+        robot, bus = self._robot, self._robot.buses[name]
+        joints = [joint for joint in robot.joints if robot.bus_of(joint) == name]
+        models = {product_of(model, bus.driver): model for model in map(robot.servo_of, joints)}
+        found = servos_on(self._ports, bus)
+        slots = [
+            ServoSlot(f"on {name}", servo.id, model, ANY_TRAVEL)
+            for servo in found
+            if (model := models.get(servo.product or next(iter(models))))
+        ]
+        if len(slots) < len(joints):
+            heard = (f"ID {s.id} ({s.product.name if s.product else 'unknown'})" for s in found)
+            raise DeviceError(
+                f"The robot file has {len(joints)} servos ({', '.join(p.name for p in models)}) on "
+                f"{bus.port}, but {len(slots)} such answer at {bus.baud} baud. "
+                f"Found: {', '.join(heard) or 'none'}. Check power, cables and `servo` in the "
+                "robot file, then look for the others with `robotd servos`."
+            )
+        return slots

@@ -1,0 +1,78 @@
+"""One run of `robotd calibrate`, from the first question to the saved file."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from robotd.commissioning.calibrate.by_hand import ByHand
+from robotd.commissioning.calibrate.by_jogging import MARKS, ByJogging
+from robotd.commissioning.calibrate.dialogue import Dialogue
+from robotd.commissioning.calibrate.draft import Draft
+from robotd.commissioning.calibrate.encoders import Encoders
+from robotd.commissioning.calibrate.mounting import Mounting
+from robotd.commissioning.calibrate.poses import Limb
+from robotd.commissioning.calibrate.terminal import Terminal
+from robotd.devices.bno055 import Bno055
+from robotd.devices.ports import Ports
+from robotd.robot.calibration import Calibration, ImuCalibration
+from robotd.robot.description import Description
+from robotd.robot.errors import InputError, RobotdError, suggest
+from robotd.robot.robot_file import RobotFile
+from robotd.robot.schema import canonical
+
+
+def calibrate_robot(
+    file: RobotFile, ports: Ports, terminal: Terminal, joints: Sequence[str] = (), imu: bool = False
+) -> Calibration:
+    """With `joints` or `imu`, only those parts of the saved calibration are found again."""
+    robot, dialogue, draft = file.description, Dialogue(terminal, ports.clock), Draft(file)
+    chosen, whole = [_joint_named(robot, name) for name in joints], not joints and not imu
+    if imu and not robot.imu:
+        raise InputError(f"{robot.name} has no IMU. Add `imu` to {file.path}, or drop --imu.")
+    _check_ranges(robot)
+    if not whole:
+        draft.start_from_saved(chosen, imu)
+    try:
+        dialogue.say(f"Calibrating {robot.name}. You can stop with Ctrl-C at any time.")
+        if whole:
+            draft.start_whole(dialogue)
+        _find_joints(dialogue, ports, draft, whole)
+        if robot.imu and not draft.calibration.imu:
+            with closing(Bno055(ports, robot.imu, ImuCalibration())) as chip:
+                chip.open()
+                draft.update(imu=Mounting(dialogue, chip, robot).run())
+    except (KeyboardInterrupt, EOFError) as stop:
+        cause = "The input ended" if isinstance(stop, EOFError) else "Stopped"
+        resume = " Run `robotd calibrate` again to carry on from here." if whole else ""
+        raise RobotdError(f"{cause}, and the calibration is as it was.{resume}") from stop
+    replaced = draft.save()
+    dialogue.heading("Done")
+    terminal.say(f"Saved {draft.path}")
+    if replaced:
+        terminal.say(f"The one before is kept as {draft.backup_path.name}")
+    return draft.calibration
+
+
+def _find_joints(dialogue: Dialogue, ports: Ports, draft: Draft, whole: bool) -> None:
+    robot = draft.robot
+    if draft.missing(encoders=False):
+        ByJogging(dialogue, ports, draft).run()
+    has_encoders = any(robot.buses[robot.bus_of(name)].has_encoders for name in robot.joints)
+    if draft.missing(encoders=True) or (whole and has_encoders):
+        with Encoders(ports, robot).opened() as encoders:
+            ByHand(dialogue, encoders, draft).run(check_standing=whole)
+
+
+def _joint_named(robot: Description, name: str) -> str:
+    for known in sorted(robot.joints, key=lambda known: known != name):
+        if canonical(known) == canonical(name):
+            return known
+    raise InputError(f"{robot.name} has no joint '{name}'. {suggest(name, robot.joints)}")
+
+
+def _check_ranges(robot: Description) -> None:
+    for name, joint in robot.joints.items():
+        if len(Limb.of(robot, name).marks(*joint.range)) < MARKS:
+            raise InputError(
+                f"The range of {name} is too narrow to hold reference poses. "
+                "Widen it in the robot file to 0.4 rad or more."
+            )
