@@ -40,7 +40,8 @@ def main(seconds="20"):
             ]
             peer = json.loads(subprocess.check_output(stock))
     print(
-        "| Loop | Latency p50 / p99, µs | of stock | of wire | IMU age, µs | CPU, µs | of stock | Missed |"
+        "| Loop | Latency p50 / p99, µs | of stock | of wire "
+        "| IMU age, µs | CPU, µs | of stock | Missed |"
     )
     print("|---" * 8 + "|")
     print(row("stock, TCN-100", peer, peer))

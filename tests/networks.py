@@ -98,6 +98,8 @@ SENSES = [
     {"term": "joint_position", "offset": "default_pose"},
     {"term": "joint_velocity", "scale": 0.05},
 ]
+GRAVITY_X = 18  # in the walking policy's frame
+HEIGHT, RESIDUAL = 0.175, 0.02  # m
 HISTORY = {"length": 100, "order": "newest_first", "group_by": "frame", "fill": "zeros"}
 
 
@@ -124,13 +126,15 @@ def walking_tcn(folder, **changes):
     graph = Graph(state=[1, 60], history=[1, 100, 60])
     swing = np.zeros((60, 16))
     swing[range(1, 8, 2), range(4, 16, 3)] = -1  # each foot's x from the cosine of its phase
+    # The generator hangs the feet along gravity, which rights nothing. This undoes it.
+    swing[GRAVITY_X, 4::3] = swing[GRAVITY_X + 1, 5::3] = -HEIGHT / RESIDUAL
     action = graph.op("Add", tcn_100(graph, 60, 16), graph.op("MatMul", "state", swing))
     generator = {
-        "frequency": 2.2,
+        "frequency": 2.6,
         "frequency_scale": 0.5,
-        "lift": 0.035,
-        "feet": [[x, y, -0.175] for x in (0.093, -0.093) for y in (0.094, -0.094)],
-        "residual_scale": [0.025, 0.02, 0.01],
+        "lift": 0.03,
+        "feet": [[x, y, -HEIGHT] for x in (0.093, -0.093) for y in (0.094, -0.094)],
+        "residual_scale": [RESIDUAL] * 3,
     }
     settings = {"output": "action", "type": "trajectory_generator", "generator": generator}
     return write(

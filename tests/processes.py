@@ -7,6 +7,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from robotd.cli import main
 from robotd.clients.client import connect
 
 ROBOTD = str(Path(sys.executable).with_name("robotd"))
@@ -72,3 +75,10 @@ def start_trotting(client, seconds=0.6):
     drive(client, lambda brief: brief["state"] == "walking")
     end = time.monotonic() + seconds
     drive(client, lambda _: time.monotonic() > end)
+
+
+def invoke(*arguments, status=0):
+    """In this process, which saves the imports. Returns the JSON answer, or else the error."""
+    done = CliRunner().invoke(main.robotd, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return json.loads(done.stdout) if status < 2 else done.stderr

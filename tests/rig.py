@@ -81,3 +81,13 @@ class WiredRig(Rig):
         self.run(seconds + 15, lambda: self.pilot.state.at_rest)
         assert self.pilot.fault is None, (self.pilot.fault, self.pilot.particulars)
         return self.robot.world.truth()[0] - start
+
+
+def two_buses():
+    """Changes to `description` that give the rear legs an adapter of their own."""
+    joints = {
+        name: joint.model_dump() | {"bus": "rear" if name.startswith("R") else "front"}
+        for name, joint in description().joints.items()
+    }
+    buses = {name: {"driver": "dynamixel2", "port": name} for name in ("front", "rear")}
+    return {"buses": buses, "joints": joints}

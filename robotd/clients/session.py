@@ -1,6 +1,7 @@
 """A connection to whoever runs a robot: its daemon, or a supervisor started for the occasion."""
 
 import filecmp
+import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -34,6 +35,7 @@ def session(
                 return
         if daemon or twin:
             socket = Path(stack.enter_context(tempfile.TemporaryDirectory()), "robotd.sock")
+        logging.getLogger("robotd").setLevel(logging.ERROR)  # our client tells of the rest
         path = Setup.load(robot, twin).path
         flight_recorder = None if twin else Storage(recordings_folder(), BUDGET)
         supervisor = Supervisor(

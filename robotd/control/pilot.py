@@ -56,6 +56,11 @@ class Pilot:
     def wants_to_walk(self) -> bool:
         return self._goal is Goal.WALK
 
+    @property
+    def torque(self) -> bool:
+        """Whether the servos are driving, now that this tick's targets are out."""
+        return bool(self._powered) and not self._must_release
+
     def stand(self) -> None:
         if not self.fault:
             self._goal = Goal.STAND
@@ -220,7 +225,9 @@ class Pilot:
         if self.limiter.is_wild(wanted):
             self._respond(Fault.BAD_OUTPUT)
             return self._lie_down()
-        if self._share == 0 and not walking:
+        if self._share == 0 and self._goal is Goal.REST:
+            self._start_lying_down()
+        elif self._share == 0 and not walking:
             self.state = State.STANDING
         if self._share < 1:
             wanted = controller.stance + self._share * (wanted - controller.stance)

@@ -15,6 +15,7 @@ FREQUENCY = 0.35
 LIFT = 0.16
 STRIDE = 0.75
 UNLOADING = 2.0  # a foot bears no weight above this inverse share of its lift
+MOST_SAG = 0.24  # rad; making up for more sets a robot on soft joints rocking until it falls
 EASING = 0.3  # s to follow a change of command
 
 
@@ -44,6 +45,7 @@ class Trot(Stance):
         nudge = 1e-6 * np.eye(len(self.stance))
         rise = (self._legs.feet(self.stance + nudge) - self._home)[..., 2].T / 1e-6
         self._sag = rise * profile.mass * GRAVITY / self.gains.kp
+        self._sag *= min(MOST_SAG / abs(self._sag).max(), 1)
         self._home[:, 0] += settings.shift
         self._phase, self._command = 0.0, np.zeros(3)
 

@@ -24,7 +24,7 @@ def is_mjcf(path: Path) -> bool:
 def find_robot(name: str | Path | None) -> Path:
     """A shipped robot's name, a path, or None for the robot set up on this computer."""
     shipped = shipped_robots()
-    if name is None:
+    if name is None or name == default_robot_file():
         if default_robot_file().is_file():
             return default_robot_file()
         raise InputError(

@@ -36,6 +36,7 @@ def news_of(
     particulars: str = "",
     trouble: str = "",
     driven: bool = False,
+    torque: bool = False,
 ) -> Message:
     return {
         "state": state.label,
@@ -43,6 +44,7 @@ def news_of(
         "message": fault.explain(particulars) if fault else "",
         "trouble": trouble,
         "driven": driven,
+        "torque": torque,
     }
 
 
@@ -53,7 +55,14 @@ class News:
         self._last: tuple[object, ...] = ()
 
     def of(self, pilot: Pilot, trouble: str) -> Message | None:
-        now = pilot.state, pilot.fault, pilot.particulars, trouble, pilot.wants_to_walk
+        now = (
+            pilot.state,
+            pilot.fault,
+            pilot.particulars,
+            trouble,
+            pilot.wants_to_walk,
+            pilot.torque,
+        )
         if now == self._last:
             return None
         self._last = now

@@ -12,7 +12,7 @@ from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.schema import Section
 from robotd.runtime.orders import Message
 from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
-from robotd.service.supervisor import Supervisor
+from robotd.service.supervisor import LENT, Supervisor
 from robotd.service.vetting import PATIENCE, vet
 
 DEVICE_WAIT = 3.0  # s for a loop that is starting, or a device that has just been plugged in
@@ -63,7 +63,7 @@ class Desk:
             if request.op == "status":
                 return self._status()
             self._act(client, request)
-            return self._supervisor.news | {"torque": self._supervisor.torque}
+            return self._supervisor.news
 
     def farewell(self, client: object) -> None:
         supervisor = self._supervisor
@@ -146,14 +146,14 @@ class Desk:
         if supervisor.torque or not supervisor.at_rest:
             raise RobotdError("The daemon is holding the robot up. Run `robotd lie-down` first.")
         if supervisor.lent:
-            raise RobotdError("Another robotd command has the devices. Let it finish.")
+            raise RobotdError(LENT)
         self._borrower, supervisor.lent = client, True
         if not supervisor.changed.wait_for(lambda: not supervisor.loop, HANDOVER_TIME):
             raise RobotdError("The daemon did not give up its devices. Restart it.")
 
     def _status(self) -> Message:
         supervisor, loop = self._supervisor, self._supervisor.last
-        status = {"protocol": VERSION, **supervisor.news, "torque": supervisor.torque}
+        status = {"protocol": VERSION, **supervisor.news}
         status |= {"robot_file": str(supervisor.path.resolve()), "sim": bool(supervisor.twin)}
         status |= {"pid": os.getpid(), "loop_pid": None}
         if loop and supervisor.ticking:

@@ -39,10 +39,6 @@ class Journal:
         self._cpu = cpu
         self._cpu_spent = self._time = 0.0
 
-    @property
-    def driving(self) -> bool:
-        return bool(self._layout.row(self._latest)["driving"])
-
     def order(self, order: Message) -> None:
         if order["order"] == "walk":
             self._digest()

@@ -27,6 +27,8 @@ RETRY = 1.0  # s between tries to start it, and between looks for a changed robo
 ANSWER_TIME = SILENCE_AT_REST + 1
 ANSWER_POLL = 0.003  # s
 STARTING = "The control loop is starting. Try again."
+STOPPING = "The daemon is stopping."
+LENT = "Another robotd command has the devices. Let it finish."
 
 
 class Supervisor:
@@ -59,9 +61,7 @@ class Supervisor:
 
     @property
     def torque(self) -> bool:
-        if self.ticking and self.last:
-            return self.last.journal.driving
-        return not self.at_rest
+        return bool(self.news["torque"])
 
     @property
     def profile(self) -> Profile:
@@ -102,8 +102,8 @@ class Supervisor:
         try:
             self.ask(trip(Fault.ESTOP))
         except RobotdError:
-            state = State.FAULT if self.at_rest else State.LYING_DOWN
-            self._announce(news_of(state, Fault.ESTOP, trouble=self.news["trouble"]))
+            state, news = State.FAULT if self.at_rest else State.LYING_DOWN, self.news
+            self._announce(news_of(state, Fault.ESTOP, "", news["trouble"], torque=self.torque))
 
     def reset(self) -> None:
         if not self.at_rest:
@@ -121,7 +121,7 @@ class Supervisor:
 
     def _run_loop(self) -> None:
         if self.lent:
-            raise RobotdError("Another robotd command has the devices. Let it finish.")
+            raise RobotdError(LENT)
         setup = Setup.load(self.path, self.twin)
         with self.changed:
             if self.lent:
@@ -176,11 +176,12 @@ class Supervisor:
     def _take_over(self, loop: Follower, dismissed: bool) -> None:
         ticked, setup = loop is self.last, loop.setup
         with self.changed:
-            if dismissed and self.at_rest and not (ticked and loop.journal.driving):
-                self._announce(self.news | {"trouble": STARTING})
+            orderly = dismissed and self.at_rest
+            if orderly and not self.torque:
+                self._announce(self.news | {"trouble": self._absence()})
                 return
-            fault = self.fault or (Fault.LOOP_LOST if ticked else None)
-            self._announce(news_of(State.LYING_DOWN, fault))
+            fault = self.fault or (Fault.LOOP_LOST if ticked and not orderly else None)
+            self._announce(news_of(State.LYING_DOWN, fault, torque=self.torque))
         try:
             if setup.description and setup.calibration:
                 make_safe(SystemPorts(), setup.description, setup.calibration, self._must_release)
@@ -188,9 +189,13 @@ class Supervisor:
             log.error("Could not lay the robot down: %s", error)
         with self.changed:
             state = State.FAULT if self.fault else State.PASSIVE
-            self._announce(news_of(state, self.fault, trouble=STARTING))
+            self._announce(news_of(state, self.fault, trouble=self._absence()))
             if ticked:
                 loop.journal.cut_off(self.news)
+
+    def _absence(self) -> str:
+        """Why there is no loop."""
+        return STOPPING if self.leaving else LENT if self.lent else STARTING
 
     def _must_release(self) -> bool:
         self._notifier.feed_watchdog()

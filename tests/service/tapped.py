@@ -1,0 +1,84 @@
+"""`robotd emulate`'s robot in a process of its own, with a log of what its servos are told."""
+
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from robotd.clients.interrupts import Interrupts
+from robotd.robot.robot_file import RobotFile
+from robotd.robot.scene import Scene
+from robotd.runtime.realtime import LOOP_PRIORITY, go_realtime
+from robotd.sim.bench import emulating
+from tests.processes import started
+
+ROW = np.dtype([("time", "f8"), ("height", "f8"), ("angle", "f8", 12), ("goal", "f8", 12)])
+INTERVAL = 0.01  # s
+STANDING, LYING = 0.15, 0.08  # m of the trunk above the ground
+
+
+class Tap:
+    """A limp servo's goal is NaN."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def since(self, start=0):
+        data = self.path.with_suffix(".tap").read_bytes()
+        rows = np.frombuffer(data, ROW, len(data) // ROW.itemsize)
+        return rows[rows["time"] >= start]
+
+    @property
+    def limp(self):
+        return np.isnan(self.since()["goal"][-1]).all()
+
+    @property
+    def height(self):
+        return self.since()["height"][-1]
+
+    def walking_ended(self, start):
+        """Seconds from `start` to the last change of a goal that is too quick for a ramp."""
+        rows = self.since(start - 0.1)
+        quick = abs(rows["goal"][3:] - rows["goal"][:-3]) > 0.07
+        return rows["time"][:-3][quick.any(axis=1)].max() - start
+
+    def lay_down(self, start):
+        """Whether the trunk was on the ground before the torque went."""
+        rows = self.since(start)
+        return self.limp and rows["height"][~np.isnan(rows["goal"]).all(axis=1)][-1] < LYING
+
+
+@contextmanager
+def tapped(robot, path):
+    program = sys.executable, "-m", __name__
+    with started(robot, path, program=program, cwd=Path(__file__).parents[2]) as process:
+        assert process.stdout.readline()
+        yield Tap(path)
+
+
+def main(name, path):
+    with (
+        Interrupts() as interrupts,
+        path.with_suffix(".tap").open("wb", buffering=0) as log,
+        emulating(RobotFile.load(name), path, Scene()) as (server, robot),
+    ):
+        due = 0
+
+        def note():
+            nonlocal due
+            if (now := time.monotonic()) >= due:
+                due, shafts = now + INTERVAL, robot.shafts.values()
+                angles, goals = [s.angle for s in shafts], [s.goal for s in shafts]
+                log.write(np.array([now, robot.world.data.qpos[2], *angles, *goals], float).data)
+            return interrupts.asked_to_end
+
+        go_realtime(LOOP_PRIORITY + 1)
+        note()
+        print("serving", flush=True)
+        server.run(note)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+
+from robotd.control.trot import Trot
+from robotd.devices.clock import SimulatedClock
+from robotd.robot.errors import InputError
+from robotd.robot.robot_file import find_robot
+from robotd.robot.scene import Scene
+from robotd.service import recording as recording_format
+from robotd.service.journal import Journal
+from robotd.service.recorder import Recorder, Storage
+from robotd.service.recording import EVENTS, TICKS, Recording, RecordingWriter
+from robotd.service.replay import replay
+from robotd.service.simulation import Simulation
+from robotd.sim.twin import load_twin
+from tests import networks
+from tests.processes import invoke
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    policy, path = networks.walking_tcn(folder), folder / "run.mcap"
+    walk = "walk", "--sim", "--fast", "--robot", "dynamixel-quad", "--command", "0.2,0,0"
+    ticks = invoke(*walk, "--policy", policy, "--duration", 3, "--record", path)["ticks"]
+    manifest = policy.read_bytes()
+    policy.with_suffix(".onnx").unlink()
+    return path, ticks, manifest
+
+
+def test_replay_needs_nothing_but_the_recording(run):
+    path, ticks, _ = run
+    replayed = invoke("replay", path)
+    assert (replayed["ticks"], replayed["max_target_error"]) == (ticks, 0)
+
+
+def test_replay_notices_one_changed_reading(run, tmp_path):
+    original = Recording(run[0])
+    entries = list(original.entries())
+    where = 4 + original.layout.dtype.fields["angular_velocity"][1]
+    tick = entries[150].tick
+    entries[150].tick = tick[:where] + np.float64(0.5).tobytes() + tick[where + 8 :]
+    writer = RecordingWriter(tmp_path / "changed.mcap", original.profile, original.attachments)
+    for entry in entries:
+        writer.add(entry, 0)
+    writer.close()
+    assert invoke("replay", tmp_path / "changed.mcap", status=1)["first_difference"] == 150
+
+
+def test_foxgloves_own_reader_decodes_it(run):
+    path, count, manifest = run
+    with path.open("rb") as file:
+        reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+        ticks = [message for *_, message in reader.iter_decoded_messages(TICKS)]
+        events = [json.loads(message.data) for *_, message in reader.iter_messages(EVENTS)]
+        attached = {attachment.name: attachment.data for attachment in reader.iter_attachments()}
+    recording = Recording(path)
+    packed = [entry.tick for entry in recording.entries()][150]
+    assert len(ticks) == count
+    assert list(ticks[150].target) == recording.layout.row(packed)["target"].tolist()
+    observation, action = recording.layout.policy_values(packed)
+    assert (list(ticks[150].observation), list(ticks[150].action)) == (
+        list(observation),
+        list(action),
+    )
+    assert (len(observation), len(action)) == (120, 16)
+    assert [events[0]["state"], events[-1]["state"]] == ["standing_up", "passive"]
+    assert attached["robot.yaml"] == find_robot("dynamixel-quad").read_bytes()
+    assert manifest in attached["policy.zip"]
+
+
+def test_a_file_torn_by_a_power_cut_replays_up_to_the_tear(run, tmp_path):
+    path, ticks, _ = run
+    (tmp_path / "torn.mcap").write_bytes(path.read_bytes()[:-30_000])
+    replayed = invoke("replay", tmp_path / "torn.mcap")
+    assert 0 < replayed["ticks"] < ticks
+    assert (replayed["complete"], replayed["max_target_error"]) == (False, 0)
+
+
+@pytest.mark.parametrize("data", [b"", b"format: 1\n", b"\x89MCAP0\r\n" + bytes(99)])
+def test_another_kind_of_file_is_refused(tmp_path, data):
+    (tmp_path / "other.mcap").write_bytes(data)
+    assert "not a robotd recording" in invoke("replay", tmp_path / "other.mcap", status=2)
+
+
+def test_a_later_format_is_refused(run, monkeypatch):
+    monkeypatch.setattr(recording_format, "FORMAT", 0)
+    with pytest.raises(InputError, match="Upgrade robotd"):
+        Recording(run[0])
+
+
+def record_trot(storage, seconds):
+    twin = load_twin("dynamixel-quad", Scene())
+    recorder = Recorder(storage, twin.profile, {}, wait=True)
+    simulation = Simulation(twin, Journal(twin.profile, recorder))
+    simulation.walk("trot", Trot(twin.profile), (0.2, 0, 0), seconds, SimulatedClock())
+    recorder.close()
+    return recorder.path
+
+
+def test_a_long_run_replays_across_its_files(tmp_path):
+    last = record_trot(Storage(tmp_path, budget=300_000), 3)
+    assert len(list(tmp_path.iterdir())) > 1
+    assert replay(last).ticks > 300
+    assert replay(last).first_difference is None
+
+
+def test_old_recordings_make_room_and_other_files_stay(tmp_path):
+    kept = record_trot(Storage(tmp_path, budget=10**9), 0.1).rename(tmp_path / "run-kept.mcap")
+    last = record_trot(Storage(tmp_path, budget=200_000), 15)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir() if path != kept) < 220_000
+    assert kept.exists()
+    with pytest.raises(InputError, match="not beside it"):
+        replay(last)
