@@ -70,7 +70,7 @@ class Gamepad:
 
     def _push(self) -> Speeds | None:
         """From the kernel's own state, which is right even after it has dropped events."""
-        forward, left, turn = (-deflection(self._pad.absinfo(axis)) for axis in STICKS)
+        forward, left, turn = (0 - deflection(self._pad.absinfo(axis)) for axis in STICKS)
         # An axis that has yet to report, or is really a trigger, rests at one end.
         self._seen_centred |= not (forward or left or turn)
         alive = self._now() - self._heard < SILENCE

@@ -17,7 +17,8 @@ from robotd.service.report.envelope import Envelope, Trace
 
 BLUE, ORANGE, GREEN, PURPLE = COLOURS = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 RED, GREY, PALE = "#c62828", "#55606e", "#e4e8ee"
-WIDTH, ROW_HEIGHT, MARGINS = 10.5, 1.3, 0.45  # inches
+# In inches. Fixed margins line the figures' time axes up.
+WIDTH, PLOT_HEIGHT, GAP, LEFT, RIGHT, TOP, BOTTOM = 10.5, 0.95, 0.38, 0.9, 0.15, 0.4, 0.45
 STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "robotd",  # so that a recording always gives the same page
@@ -28,6 +29,7 @@ STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.xmargin": 0.005,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -56,7 +58,11 @@ def styled() -> Iterator[None]:
 
 
 def grid(rows: int, columns: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(WIDTH, rows * ROW_HEIGHT + MARGINS), layout="constrained")
+    height = TOP + rows * (PLOT_HEIGHT + GAP) - GAP + BOTTOM
+    figure = Figure(figsize=(WIDTH, height))
+    figure.subplots_adjust(
+        LEFT / WIDTH, BOTTOM / height, 1 - RIGHT / WIDTH, 1 - TOP / height, hspace=GAP / PLOT_HEIGHT
+    )
     axes = figure.subplots(rows, columns, sharex=True, squeeze=False)
     for bottom in axes[-1]:
         bottom.set_xlabel("time, s")
@@ -96,8 +102,7 @@ def draw(ax: Axes, time: Array, panel: Panel) -> None:
 
 def legend(ax: Axes) -> None:
     """On the title's line, where it hides no data."""
-    key = ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
-    key.set_in_layout(False)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0)
 
 
 def bars(ax: Axes, time: Array, rows: dict[str, Array], colours: Sequence[str]) -> None:

@@ -83,7 +83,7 @@ def joints(digest: Digest) -> Section:
         draw(axes[i], run["time"].mean, Panel(name + modelled, traces))
     for unused in axes[len(names) :]:
         unused.set_visible(False)
-    figure.legend(handles=axes[0].lines, loc="outside upper right", ncols=2)
+    figure.legend(handles=axes[0].lines, loc="upper right", ncols=2, borderaxespad=0)
     words = f"Angles in radians, tick by tick {_span(run)}; then the whole recording."
     if digest.profile.unmeasured:
         words += " Nothing measures a modelled joint: its position is worked out from its target."
