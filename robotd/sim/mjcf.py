@@ -123,8 +123,10 @@ def _foot(model: Any, data: Any, knee: int) -> tuple[Array, float] | None:
                 balls.append((centre, radius))
             elif model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE:
                 balls += [(centre + along, radius), (centre - along, radius)]
-            else:
-                balls.append((centre, 0.0))
+            else:  # the middle of each face of its bounding box
+                middle, half = np.split(model.geom_aabb[geom], 2)
+                faces = middle + np.vstack([np.diag(half), -np.diag(half)])
+                balls += [(centre + data.geom_xmat[geom].reshape(3, 3) @ f, 0.0) for f in faces]
     return max(
         balls, key=lambda ball: np.linalg.norm(ball[0] - data.xanchor[knee]) + ball[1], default=None
     )

@@ -64,6 +64,7 @@ class Dialogue:
             try:
                 return step()
             except MistakeError as mistake:
+                self.terminal.say("")
                 self.say(f"Not right yet: {mistake}")
         raise RobotdError(
             f"One step went wrong {MAX_TRIES} times in a row. Check that the robot file describes "

@@ -32,7 +32,9 @@ class Canvas:
         (row, column), (end_row, end_column) = self._cell(start), self._cell(end)
         down, right = end_row - row, end_column - column
         stroke = STROKES[round(math.atan2(-down * ASPECT, right) / (math.pi / 4)) % 4]
-        steps = max(abs(down), abs(right) if stroke == "-" else abs(right) // ASPECT, 1)
+        steps = max(
+            abs(down), abs(right) if abs(down) <= 1 or stroke == "-" else abs(right) // ASPECT, 1
+        )
         for i in range(steps + 1):
             cell = row + round(down * i / steps), column + round(right * i / steps)
             self._cells[cell] = letter or stroke

@@ -1,0 +1,54 @@
+"""`robotd init`"""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from robotd.cli.options import FILE, Number
+from robotd.commissioning.init import DRIVERS, IMUS, Choices, write_robot_file
+from robotd.robot.locations import default_robot_file
+from robotd.robot.schema import canonical
+
+
+class Keyword(click.Choice[str]):
+    """Matches as the robot file's keywords do."""
+
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return canonical(str(choice))
+
+
+@click.command()
+@click.argument("source")
+@click.option("--out", type=FILE, help="Where to write.  [default: in the state folder]")
+@click.option("--name", help="The robot's name, which its calibration is filed under.")
+@click.option("--servo", metavar="MODEL", help="Such as XM430-W210, STS3215 or DS3218.")
+@click.option("--supply", type=Number(0, 60, min_open=True), help="Volts at the servos.")
+@click.option("--driver", type=Keyword(DRIVERS), help="[default: the one for the servo]")
+@click.option("--port", help="Of the servos.  [default: the usual one for the driver]")
+@click.option("--baud", type=click.IntRange(9600, 4_500_000), help="Of serial servos.")
+@click.option("--imu", type=Keyword(IMUS))
+@click.option("--imu-port", metavar="PORT")
+@click.option("--force", is_flag=True, help="Replace a file that exists, and keep it as .bak.")
+def init(source: str, out: Path | None, force: bool, **choices: Any) -> None:
+    """Write a robot file from SOURCE: a shipped robot's name, a URDF or an MJCF.
+
+    Without --out it becomes this computer's robot, which every command uses by default.
+    """
+    file, notes = write_robot_file(source, out or default_robot_file(), Choices(**choices), force)
+    robot = file.description
+    bus, imu = next(iter(robot.buses.values())), robot.imu
+    option = f" --robot {shlex.quote(str(out))}" if out else ""
+    lines = [
+        f"Wrote {file.path}",
+        f"  name    {robot.name}",
+        f"  servos  {robot.servo.name} at {robot.supply:g} V, by {bus.driver} on {bus.port}",
+        f"  IMU     {f'{imu.driver} on {imu.port}' if imu else 'none'}",
+        *(f"Note: {note}" for note in notes),
+        "Edit what differs from your robot. Then:",
+        f"  robotd walk{option} --sim --gait trot --command 0.2,0,0 --duration 5",
+        *(["  robotd servos"] if bus.has_encoders else []),
+        f"  robotd calibrate{option}",
+    ]
+    click.echo("\n".join(lines))

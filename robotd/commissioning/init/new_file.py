@@ -1,0 +1,87 @@
+"""From a source and some choices to a robot file on disk, checked before it is written."""
+
+from pathlib import Path
+
+import numpy as np
+
+from robotd.commissioning.init.layout import render
+from robotd.commissioning.init.wiring import Choices, rewired
+from robotd.robot.description import Description
+from robotd.robot.document import MAX_BYTES, Document
+from robotd.robot.errors import InputError
+from robotd.robot.files import read_bytes, replacing, write_text
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.robot_file import RobotFile, find_robot, shipped_robots
+from robotd.robot.scene import require_mujoco
+from robotd.robot.values import GRAVITY
+
+USUAL = "dynamixel-quad"  # whose servos, wiring and limits a model starts with
+USABLE_TORQUE = 0.6  # of the stall torque; the rest is needed to move
+
+
+def write_robot_file(
+    source: str, out: Path, choices: Choices, force: bool = False
+) -> tuple[RobotFile, list[str]]:
+    """Returns notes too, on what the user should check."""
+    path = find_robot(source)
+    text, notes = (path.read_text(), []) if path in shipped_robots().values() else _of_model(path)
+    changed = rewired(text, _checked(text, path), choices)
+    if changed != text and path in shipped_robots().values():
+        changed = (
+            f"# Changed from the shipped {path.stem}, which the next line describes.\n{changed}"
+        )
+    file = RobotFile(out, _checked(changed, path))
+    name, calibration = file.description.name, file.calibration_path
+    if out.exists() and not force:
+        raise InputError(f"{out} exists. Give --force to replace it, or another file with --out.")
+    if calibration.exists():
+        if not force:
+            raise InputError(
+                f"A robot named {name} is calibrated already, in {calibration}. "
+                "Give another --name, or --force if this is the same robot."
+            )
+        notes.append(f"{calibration} still applies. Calibrate again if anything has changed.")
+    if out.exists():
+        backup, before = out.with_name(f"{out.name}.bak"), read_bytes(out, MAX_BYTES)
+        with replacing(backup) as kept:
+            kept.write(before)
+        notes.append(f"The file that was there is kept as {backup.name}.")
+    write_text(out, changed)
+    return file, notes + _weak_servos(file.description)
+
+
+def _of_model(path: Path) -> tuple[str, list[str]]:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{path} is a robot file already. Give it to any command with --robot.")
+    require_mujoco()
+    from robotd.commissioning.init.from_model import measure
+
+    measured, notes = measure(path)
+    usual = RobotFile.load(shipped_robots()[USUAL]).description
+    wiring = usual.model_dump(exclude_unset=True, include={"supply", "buses", "imu", "limits"})
+    robot = {"format": 1, "name": "", "servo": usual.servo.name} | wiring | measured
+    robot["limits"] = robot.pop("limits")  # last
+    origin = "".join(filter(str.isprintable, path.name))
+    return f"# Measured on {origin}. Units are SI and radians.\n{render(robot)}", notes
+
+
+def _checked(text: str, source: Path) -> Description:
+    return Document.parse(text.encode(), f"The robot file from {source.name}").validate(Description)
+
+
+def _weak_servos(robot: Description) -> list[str]:
+    """In a trot, two legs carry the robot."""
+    legs, stand = (
+        Kinematics(robot.legs.values(), list(robot.joints)),
+        np.array([joint.stand for joint in robot.joints.values()]),
+    )
+    nudge = 1e-6
+    levers = (legs.feet(stand + nudge * np.eye(len(stand))) - legs.feet(stand))[..., 2] / nudge
+    weight = GRAVITY * (robot.body.mass + len(robot.legs) * sum(robot.body.link_masses))
+    needed, servo = abs(levers).max() * weight / 2, robot.servo
+    if needed <= USABLE_TORQUE * (stall := servo.stall_torque * robot.supply / servo.voltage):
+        return []
+    return [
+        f"A trot needs about {needed:.1f} N m, and the {servo.name} stalls at {stall:.1f}. "
+        "Choose a stronger --servo, or check the masses."
+    ]

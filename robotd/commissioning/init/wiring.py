@@ -1,0 +1,108 @@
+"""What a model cannot say: the servos, their bus and the IMU."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from robotd.commissioning.init.layout import with_key
+from robotd.devices.servos.products import PRODUCTS
+from robotd.robot.description import Bus, Description
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.schema import canonical
+from robotd.robot.servo_models import SERVO_MODELS, ServoModel
+
+DRIVERS = {  # the usual servo, and the usual port
+    "dynamixel2": ("XM430-W210", "/dev/ttyUSB0"),
+    "dynamixel1": ("MX-28", "/dev/ttyUSB0"),
+    "feetech": ("STS3215", "/dev/ttyACM0"),
+    "pca9685": ("DS3218", "/dev/i2c-1"),
+    "pwm_bridge": ("DS3218", "/dev/ttyACM0"),
+}
+IMUS = {"bno055_i2c": "/dev/i2c-1", "bno055_uart": "/dev/serial0", "none": ""}  # the usual port
+FLAT_BATTERY = 0.85  # of the supply: 3.4 V of a lithium cell's 4
+
+
+@dataclass(frozen=True)
+class Choices:
+    """None keeps what the source has, or takes the usual for the other choices."""
+
+    name: str | None = None
+    servo: str | None = None
+    supply: float | None = None
+    driver: str | None = None
+    port: str | None = None
+    baud: int | None = None
+    imu: str | None = None
+    imu_port: str | None = None
+
+
+def rewired(text: str, robot: Description, choices: Choices) -> str:
+    """`text` is the file that `robot` was read from."""
+    bus_name, old_bus = next(iter(robot.buses.items()))
+    servo, driver = _servo_and_driver(choices, robot.servo, old_bus.driver)
+    bus = _bus(choices, driver, old_bus)
+    changes: dict[str, Any] = {"name": choices.name} if choices.name else {}
+    if bus != old_bus:
+        buses = robot.buses | {bus_name: bus}
+        changes["buses"] = {
+            name: each.model_dump(exclude_unset=True) for name, each in buses.items()
+        }
+    if servo != robot.servo:
+        changes |= {"servo": servo.name, "stiffness": None}
+    if servo != robot.servo or choices.supply:
+        changes["supply"] = supply = choices.supply or servo.voltage
+        limits = robot.limits.model_dump(exclude_unset=True, exclude={"voltage"})
+        flat = {"voltage": round(FLAT_BATTERY * supply, 1)} if bus.has_encoders else {}
+        changes["limits"] = limits | flat or None
+    if choices.imu or choices.imu_port:
+        changes["imu"] = _imu(choices)
+    for key, value in changes.items():
+        text = with_key(text, key, value)
+    if bus.has_encoders != old_bus.has_encoders:  # IDs usually count from 1, and channels from 0
+        ids = itertools.count(int(bus.has_encoders))
+        text = re.sub(r"(?<=\{id: )\d+", lambda _: str(next(ids)), text)
+    return text
+
+
+def _servo_and_driver(choices: Choices, servo: ServoModel, driver: str) -> tuple[ServoModel, str]:
+    if choices.servo:
+        known = {canonical(name): model for name, model in SERVO_MODELS.items()}
+        if canonical(choices.servo) not in known:
+            advice = suggest(choices.servo, SERVO_MODELS)
+            raise InputError(f"There is no servo '{choices.servo}'. {advice}")
+        servo = known[canonical(choices.servo)]
+    able = [p.table.driver for p in PRODUCTS if p.name == servo.name] or ["pca9685", "pwm_bridge"]
+    driver = choices.driver or driver
+    if driver in able or not (choices.servo or choices.driver):
+        return servo, driver
+    if not choices.servo:
+        return SERVO_MODELS[DRIVERS[driver][0]], driver
+    if choices.driver:
+        raise InputError(
+            f"The {driver} driver cannot run a {servo.name}. Give --driver {' or '.join(able)}."
+        )
+    return servo, able[-1] if "dynamixel1" in able else able[0]  # as an MX leaves the factory
+
+
+def _bus(choices: Choices, driver: str, old: Bus) -> Bus:
+    bus = (
+        old
+        if driver == old.driver
+        else Bus.model_validate({"driver": driver, "port": DRIVERS[driver][1]})
+    )
+    if choices.baud and not bus.has_encoders:
+        raise InputError(f"The {driver} driver has no baud rate to choose. Leave out --baud.")
+    baud = choices.baud or bus.baud
+    given = {"port": choices.port or bus.port} | ({"baud": baud} if bus.has_encoders else {})
+    return bus.model_copy(update=given)
+
+
+def _imu(choices: Choices) -> dict[str, Any] | None:
+    driver = choices.imu or "bno055_i2c"
+    if driver == "none":
+        if choices.imu_port:
+            raise InputError("With --imu none there is no port. Leave out --imu-port.")
+        return None
+    address = {"address": 0x28} if driver == "bno055_i2c" else {}
+    return {"driver": driver, "port": choices.imu_port or IMUS[driver], **address}
