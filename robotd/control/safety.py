@@ -1,7 +1,12 @@
-"""The last word on every target, and the watch for faults."""
+"""The last word on every target, and the watch for faults.
+
+Checks are on lists: between ticks the caches go cold, and a numpy reduction then costs 10 us.
+"""
 
 import math
 from enum import IntFlag
+from itertools import repeat
+from operator import lt
 
 import numpy as np
 
@@ -26,6 +31,7 @@ class Limiter:
 
     def __init__(self, profile: Profile) -> None:
         self._lower, self._upper = np.array(profile.lower), np.array(profile.upper)
+        self._tame = (self._lower - WILD_TARGET).tolist(), (self._upper + WILD_TARGET).tolist()
         self._speed = profile.limits.joint_speed
         self.start_from(np.array(profile.stand))
 
@@ -40,8 +46,9 @@ class Limiter:
         self._low, self._high = self._lower, self._upper
 
     def is_wild(self, wanted: Array) -> bool:
-        excess = np.maximum(wanted - self._upper, self._lower - wanted)
-        return not excess.max() < WILD_TARGET  # true of NaN too
+        """True of NaN too."""
+        angles = wanted.tolist()
+        return not (all(map(lt, self._tame[0], angles)) and all(map(lt, angles, self._tame[1])))
 
     def limit(self, wanted: Array, period: float) -> Array:
         step = self._speed * period
@@ -103,9 +110,10 @@ class Monitor:
             found[Fault.SERVO_SILENT] = self._profile.joints[silent] if silent >= 0 else ""
         if alerts == Alert.WATCHDOG:
             found[Fault.WATCHDOG] = ""
-        if np.fmax.reduce(heat := readings.temperature) > self._limits.temperature:
+        heat, volts = readings.temperature, readings.voltage
+        if any(map(lt, repeat(self._limits.temperature), heat.tolist())):
             found[Fault.OVERHEAT] = self._at(int(np.nanargmax(heat)), heat, "{:.0f} °C")
-        if np.fmin.reduce(volts := readings.voltage) < self._limits.voltage:
+        if any(map(lt, volts.tolist(), repeat(self._limits.voltage))):
             found[Fault.LOW_VOLTAGE] = self._at(int(np.nanargmin(volts)), volts, "{:.1f} V")
         return found
 

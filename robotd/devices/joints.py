@@ -61,24 +61,31 @@ class Joints:
             bus.request()
 
     def collect(self) -> bool:
-        return all([bus.collect() for bus, _ in self._buses])  # noqa: C419 (all must be collected)
+        answered = True
+        for bus, _ in self._buses:
+            answered &= bus.collect()
+        return answered
 
-    def readings(self) -> list[tuple[float, ...]]:
-        """Position, velocity, torque, voltage, temperature and alerts of each joint.
+    def readings(self) -> list[float]:
+        """Every joint's position; then velocity, torque, voltage, temperature and alerts likewise.
 
         For a servo that cannot be read, the position is the goal in force.
         """
-        rows: list[tuple[float, ...]] = [()] * len(self.goals)
+        count, zeros, ratios = len(self.goals), self._zeros, self._ratios
+        values = self.goals * 6
         for bus, members in self._buses:
-            s = bus.state
-            columns = zip(
-                members, s.angle, s.speed, s.torque, s.voltage, s.temperature, s.alerts, strict=True
-            )
-            for i, angle, speed, torque, volts, heat, alerts in columns:
-                ratio = self._ratios[i]
-                position = self.goals[i] if math.isnan(angle) else (angle - self._zeros[i]) / ratio
-                rows[i] = position, speed / ratio, torque * ratio, volts, heat, alerts
-        return rows
+            state = bus.state
+            for slot, i in enumerate(members):
+                if not math.isnan(angle := state.angle[slot]):
+                    values[i] = (angle - zeros[i]) / ratios[i]
+                values[i + count :: count] = (
+                    state.speed[slot] / ratios[i],
+                    state.torque[slot] * ratios[i],
+                    state.voltage[slot],
+                    state.temperature[slot],
+                    state.alerts[slot],
+                )
+        return values
 
     @property
     def silent(self) -> int:
@@ -111,10 +118,11 @@ class Joints:
 
     def write(self, goals: list[float]) -> None:
         """NaN leaves a PWM servo without pulses."""
-        self.goals = goals
+        self.goals, zeros, ratios = goals, self._zeros, self._ratios
         for bus, members in self._buses:
-            angles = [self._zeros[i] + self._ratios[i] * goals[i] for i in members]
-            bus.write([None if math.isnan(angle) else angle for angle in angles])
+            bus.write(
+                [None if math.isnan(goals[i]) else zeros[i] + ratios[i] * goals[i] for i in members]
+            )
 
     def tend(self) -> None:
         for bus, _ in self._buses:

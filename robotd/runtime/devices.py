@@ -52,42 +52,46 @@ class Devices:
             self._sampler.period = period
 
     def request(self) -> None:
+        """Also prepares all of the readings that it can, while the answer is on the wire."""
         if not self._servo_trouble:
             try:
                 self._joints.request()
             except DeviceError as error:
                 self._lose(error)
+        sample = (self._sampler.latest if self._sampler else None) or LEVEL
+        imu = np.array(sample.orientation + sample.angular_velocity + sample.acceleration)
+        self._sampled_at = sample.time
+        self._values = np.empty(6 * len(self.profile.joints))
+        position, velocity, torque, voltage, temperature, alerts = self._values.reshape(6, -1)
+        self._readings = Readings(
+            *(0.0, position, velocity, torque, voltage, temperature, alerts),
+            *(imu[:4], imu[4:7], imu[7:]),
+            imu_errors=self._imu.errors if self._imu else 0,
+            driving=self._joints.driving,
+        )
 
     def read(self) -> Readings:
-        joints, answered = self._joints, False
+        joints, readings, answered = self._joints, self._readings, False
         if not self._servo_trouble:
             try:
                 answered = joints.collect()
             except DeviceError as error:
                 self._lose(error)
-        now = self._clock.now()
+        readings.time = now = self._clock.now()
         if answered:
             self._heard_at = now
-        values = np.array(joints.readings()).T
+        else:
+            readings.servo_age, readings.silent = min(now - self._heard_at, NEVER), joints.silent
+            readings.connected = not self._servo_trouble
+        if self._imu:
+            readings.imu_age = min(now - self._sampled_at, NEVER)
+        readings.servo_errors = joints.errors
+        self._values[:] = joints.readings()
         if now - self._written_at > STALE:
             # Sooner than a servo would tell of its watchdog, and also for those that have none.
-            values[5] = values[5].astype(int) | Alert.WATCHDOG
-            if not self.profile.starts_blind:  # those have fallen limp, and must stay so
-                self._gains = None
-        sample = (self._sampler.latest if self._sampler else None) or LEVEL
-        imu = np.array(sample.orientation + sample.angular_velocity + sample.acceleration)
-        position, velocity, torque, voltage, temperature, alerts = values
-        return Readings(
-            *(now, position, velocity, torque, voltage, temperature, alerts),
-            *(imu[:4], imu[4:7], imu[7:]),
-            servo_age=min(now - self._heard_at, NEVER),
-            imu_age=min(max(now - sample.time, 0), NEVER) if self._imu else 0.0,
-            silent=-1 if answered else joints.silent,
-            servo_errors=joints.errors,
-            imu_errors=self._imu.errors if self._imu else 0,
-            driving=joints.driving,
-            connected=not self._servo_trouble,
-        )
+            readings.alerts[:] = readings.alerts.astype(int) | Alert.WATCHDOG
+            self._gains = None
+        return readings
 
     def write(self, targets: Targets | None) -> None:
         joints = self._joints

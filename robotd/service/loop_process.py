@@ -30,6 +30,7 @@ from robotd.service.protocol import DEADMAN, MAX_PACKET, SILENCE
 from robotd.service.setup import Setup
 
 MESSAGES_PER_TICK = 16
+COLLECT_EVERY = 5.0  # s
 RESTARTED = "The control loop is stopping or has restarted. Try again."
 
 
@@ -41,7 +42,7 @@ class Supervised:
         self._controllers: dict[str, Controller] = {}
         self._outbox: deque[Message] = deque()  # unlike ticks, these are never dropped
         self._news = News()
-        self._heard = self._commanded = time.monotonic()
+        self._heard = self._commanded = self._collected = time.monotonic()
         self._orphaned = self._lying_down_to_leave = False
         self.leaving = False
 
@@ -108,6 +109,9 @@ class Supervised:
                 self._link.send(json.dumps(self._outbox[0]).encode())
                 self._outbox.popleft()
             self._link.send(tick)
+        if pilot.state.at_rest and self._heard > self._collected + COLLECT_EVERY:
+            self._collected = self._heard
+            gc.collect()  # waiting for a device makes cycles of exceptions; walking makes none
         return not (self._lying_down_to_leave and pilot.state.at_rest)
 
 

@@ -56,7 +56,7 @@ def _ramp_down(
     while not ramp.done and not release_now():
         joints.request()
         joints.collect()
-        goals = ramp.advance(PERIOD, [joint[0] for joint in joints.readings()])
+        goals = ramp.advance(PERIOD, joints.readings()[: len(start)])
         joints.write([a if math.isnan(a) else goal for a, goal in zip(start, goals, strict=True)])
         deadline = max(deadline + PERIOD, ports.clock.now())
         ports.clock.sleep_until(deadline)

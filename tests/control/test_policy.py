@@ -116,6 +116,14 @@ def test_recurrent_state_is_fed_back_and_starts_at_zero(tmp_path):
         policy.reset(STANDING)
 
 
+def test_feedback_of_another_shape_is_refused(tmp_path):
+    graph = Graph(obs=[1, 3], h_in=[1, 8])
+    action = graph.op("MatMul", "obs", np.ones((3, 12)))
+    inputs = {"obs": {"terms": [{"term": "gravity"}]}, "h_in": {"feedback": "action"}}
+    with pytest.raises(InputError, match=r"is \[1, 12\], but h_in is \[1, 8\]"):
+        load(networks.write(tmp_path, graph, networks.manifest(inputs), action=action))
+
+
 def test_a_manifest_is_found_inside_the_network_or_beside_it_and_travels_with_it(tmp_path):
     beside = load_policy(linear(tmp_path).with_suffix(".onnx"))
     graph = Graph(obs=[1, 3])

@@ -1,6 +1,7 @@
 """An ONNX file, set up to run in a real-time loop."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from robotd.robot.values import Array
 
 MAX_BYTES = 64 * 1024 * 1024
 DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+
+Run = Callable[[dict[str, Array]], list[Array]]  # whose results are valid until the next call
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,28 @@ class Network:
                 "Check their sizes."
             ) from error
         return results
+
+    def bind(self, outputs: list[str], inputs: dict[str, Array]) -> Run:
+        """A quicker `run` for inputs shaped like these, on buffers that onnxruntime keeps."""
+        session, binding = self._session, self._session.io_binding()
+        buffers = {name: values.copy() for name, values in inputs.items()}
+        results = [values.copy() for values in self.run(outputs, inputs)]
+        for name, values in buffers.items():
+            binding.bind_ortvalue_input(name, onnxruntime.OrtValue.ortvalue_from_numpy(values))
+        bound = dict(zip(outputs, results, strict=True))  # one output may serve twice
+        for name, values in bound.items():
+            binding.bind_ortvalue_output(name, onnxruntime.OrtValue.ortvalue_from_numpy(values))
+
+        def run(inputs: dict[str, Array]) -> list[Array]:
+            for name, values in inputs.items():
+                buffers[name][...] = values
+            try:
+                session.run_with_iobinding(binding)
+            except Exception:  # it ran before, so these values are what it cannot take
+                return [np.full_like(bound[name], np.nan) for name in outputs]
+            return [bound[name] for name in outputs]
+
+        return run
 
 
 def _reason(error: Exception) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from robotd.control.policy.actions import Decoder
 from robotd.control.policy.files import PolicyFiles
-from robotd.control.policy.network import DTYPES, Network, Tensor
+from robotd.control.policy.network import DTYPES, Network, Run, Tensor
 from robotd.control.policy.observer import Feed, Observer
 from robotd.control.policy.resolver import Resolver
 from robotd.robot.errors import suggest
@@ -49,6 +49,7 @@ class Policy:
                 self._conversions[name] = shape, DTYPES[tensor.type]
         self.inputs: dict[str, Array] = {}
         self._memory: dict[str, Array] = {}
+        self._run: Run | None = None
         self._warm_up(place)
 
     @property
@@ -70,7 +71,7 @@ class Policy:
         """NaN where the network's output is no action at all."""
         output = self._infer(state, command)
         targets = self.stance.copy()
-        if abs(output).max() < WILD_OUTPUT:
+        if all(abs(value) < WILD_OUTPUT for value in output.tolist()):
             targets[self.joints] = self.decoder.decode(output, state)
         else:
             self.decoder.action, targets[:] = output.astype(float), np.nan
@@ -85,7 +86,8 @@ class Policy:
         for name, (shape, dtype) in self._conversions.items():
             inputs[name] = inputs[name].reshape(shape).astype(dtype)
         inputs.update(self._memory)
-        output, *memory = self._network.run(self._outputs, inputs)
+        self._run = self._run or self._network.bind(self._outputs, inputs)
+        output, *memory = self._run(inputs)
         self._memory = dict(zip(self._feedback, memory, strict=True))
         return output.ravel()
 
@@ -99,6 +101,11 @@ class Policy:
                 f"the network gives {size} numbers, but this action takes {needed}. "
                 "Check 'joints' and the action's type."
             )
+        for name, values in self._memory.items():
+            if values.shape != (tensor := self._network.inputs[name]).single:
+                raise place.at("inputs", name, "feedback").error(
+                    f"this output is {list(values.shape)}, but {name} is {tensor}. Name another."
+                )
         for _ in range(WARM_UP_TICKS):
             self.step(state, zeros)
         self.reset(state)
