@@ -3,6 +3,7 @@
 python -m benchmarks.daemon [MINUTES]
 """
 
+import json
 import os
 import socket
 import subprocess
@@ -19,6 +20,13 @@ from tests import networks
 from tests.processes import ROBOTD, daemon, drive, emulator, started
 
 BARE_IMPORTS = "import numpy, onnxruntime, serial, sys; print(flush=True); sys.stdin.read()"
+# In a process of its own, because a child inherits its parent's peak memory.
+TIMER = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print([time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-6])
+"""
 ABUSE_TIME = 20  # s
 
 
@@ -35,11 +43,7 @@ def daemon_memory(client):
 
 def timed(*command):
     """Seconds and peak megabytes."""
-    began = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
+    return json.loads(subprocess.check_output([sys.executable, "-c", TIMER, *command]))
 
 
 def abuse(path, seconds):

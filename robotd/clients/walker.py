@@ -37,9 +37,7 @@ def wait_until_settled(
     line: StatusLine,
     pause: Callable[[float], None] = time.sleep,
 ) -> None:
-    before = None  # a robot on its way down stands for one tick, so one look is not enough
-    while not (brief["state"] == before and before in SETTLED) and not brief["driven"]:
-        before = brief["state"]
+    while brief["state"] not in SETTLED and not brief["driven"]:
         pause(INTERVAL / 2)
         brief = client.estop() if interrupts.insisted else client.status()
         if line.due:

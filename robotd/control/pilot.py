@@ -170,8 +170,8 @@ class Pilot:
         if self.state is State.LYING_DOWN and self._goal is not Goal.REST:
             self._start_standing_up()
         if self.state is State.STANDING and self._goal is Goal.WALK:
-            if self._next is self.controller:
-                self.state, self._share = State.WALKING, 0.0
+            if (self._next.stance == self.controller.stance).all():
+                self.state, self.controller, self._share = State.WALKING, self._next, 0.0
             else:
                 self._start_standing_up()
         if self.state in (State.WALKING, State.HALTING):

@@ -262,7 +262,7 @@ def test_two_buses_are_read_at_the_same_time():
         rig.run(0.2)
         return (rig.ticks["time"] % 0.02).max()
 
-    assert read_time(description(**two_buses())) < 0.6 * read_time(description())
+    assert read_time(description(imu=None, **two_buses())) < 0.6 * read_time(description(imu=None))
 
 
 def test_the_cost_of_transport_from_the_servos_is_near_the_true_one(walking):
