@@ -123,6 +123,8 @@ def _foot(model: Any, data: Any, knee: int) -> tuple[Array, float] | None:
                 balls.append((centre, radius))
             elif model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE:
                 balls += [(centre + along, radius), (centre - along, radius)]
+            elif 4 * model.geom_rbound[geom] < np.linalg.norm(centre - data.xanchor[knee]):
+                balls.append((centre, np.median(model.geom_aabb[geom, 3:])))  # a pad or a wheel
             else:  # the middle of each face of its bounding box
                 middle, half = np.split(model.geom_aabb[geom], 2)
                 faces = middle + np.vstack([np.diag(half), -np.diag(half)])

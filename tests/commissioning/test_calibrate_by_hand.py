@@ -31,7 +31,8 @@ def assert_recovered(bench, found):
         assert low < found.joints[name].range[0] < found.joints[name].range[1] < high
 
 
-def test_100_robots_assembled_at_random_are_recovered_and_a_sample_walks(tmp_path):
+def test_100_robots_assembled_at_random_are_recovered_and_a_sample_walks(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)  # or most of its time is spent on the disk
     joint_errors, imu_errors, wraps = [], [], 0
     for seed in range(100):
         bench, operator = at_work(tmp_path, seed=seed)

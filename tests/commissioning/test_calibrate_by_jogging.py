@@ -104,7 +104,7 @@ def test_sloppy_operator_is_told_and_nothing_wrong_is_saved(tmp_path, told):
     in_order = {name: s.model_copy(update={"id": i}) for i, (name, s) in enumerate(joints.items())}
     bench = Workbench(BLIND, bench.built.model_copy(update={"joints": in_order}), tmp_path)
     operator.bench, operator.slips = bench, SLOPPY[told](operator)
-    assert bench.joint_error(bench.calibrate(operator)) < 1
+    assert bench.joint_error(bench.calibrate(operator)) < 0.5
     assert told in operator.transcript
     assert_gentle(bench)
 
@@ -131,7 +131,7 @@ def test_one_joint_is_redone_with_pulses_for_it_alone(tmp_path):
     bench.first_goals.clear()
     after = bench.calibrate(operator, joints=["RR_calf"])
     assert len(bench.first_goals) == 1
-    assert bench.joint_error(after) < 1
+    assert bench.joint_error(after) < 0.5
     assert [name for name in after.joints if after.joints[name] != before.joints[name]] == [
         "RR_calf"
     ]
@@ -146,7 +146,7 @@ def test_two_swapped_plugs_are_put_right_by_redoing_one(tmp_path):
     bench = operator.bench = Workbench(
         BLIND, bench.built.model_copy(update={"joints": joints}), tmp_path
     )
-    assert bench.joint_error(bench.calibrate(operator, joints=["FL_hip"])) < 1
+    assert bench.joint_error(bench.calibrate(operator, joints=["FL_hip"])) < 0.5
 
 
 def test_unplugged_servo_is_named(tmp_path):

@@ -76,7 +76,7 @@ def test_ctrl_c_at_every_prompt_leaves_the_calibration_whole(tmp_path, name, ass
         assert path.read_text() == before
         assert not bench.driven()
     assert len(operator.stopped_at) >= prompts
-    assert bench.joint_error(found) < 0.7
+    assert bench.joint_error(found) < 0.5
     assert bench.imu_error(found) < 1
 
 

@@ -40,7 +40,8 @@ def load_model(path: Path) -> tuple[Any, bool]:
 
 def _parse(path: Path) -> ElementTree.Element:
     text = read_bytes(path, MAX_BYTES)
-    if b"<xacro:" in text or b'="${' in text:
+    live = b"".join(part.rpartition(b"-->")[2] for part in text.split(b"<!--"))
+    if b"<xacro:" in live or b'="${' in live:
         raise InputError(f"{path} holds xacro macros. Expand it with `xacro` first.")
     try:
         root = ElementTree.fromstring(text)
