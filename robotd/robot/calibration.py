@@ -56,6 +56,7 @@ class Calibration(Section):
     joints: dict[str, JointCalibration]
     imu: ImuCalibration | None = None
     oscillators: dict[str, Annotated[float, Field(ge=20e6, le=30e6)]] = Field(default={})  # Hz
+    drivers: dict[str, str] = Field(default={})  # by bus; under another, the angles would be wrong
     emulated: bool = False  # true of no real robot, so never used on real devices
 
 

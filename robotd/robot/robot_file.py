@@ -78,6 +78,9 @@ def calibration_mismatch(robot: Description, calibration: Calibration) -> str | 
         return f"belongs to '{calibration.robot}', not '{robot.name}'"
     if calibration.emulated and has_real_ports(robot):
         return "was written for the emulator, but the robot file names a real port"
+    for name, bus in robot.buses.items():
+        if (driver := calibration.drivers.get(name, bus.driver)) != bus.driver:
+            return f"was made with {driver} on bus '{name}', not {bus.driver}"
     if odd := sorted(robot.joints.keys() ^ calibration.joints.keys()):
         return f"and the robot file differ in their joints: {', '.join(odd)}"
     if robot.imu and not calibration.imu:

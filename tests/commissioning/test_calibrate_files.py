@@ -128,7 +128,7 @@ def test_replaced_servo_is_redone_alone(bench, tmp_path):
     assert len(operator.prompts) == 3
     assert repaired.joint_error(found) < 0.5
     del found.joints["RL_thigh"], bench.built.joints["RL_thigh"]
-    assert found == bench.built
+    assert found == bench.built.model_copy(update={"drivers": {"servos": "dynamixel2"}})
 
 
 def test_imu_is_redone_alone_without_touching_the_servos(bench):
@@ -156,6 +156,16 @@ def test_part_cannot_be_redone_without_a_fitting_whole(bench):
     with pytest.raises(InputError, match="whole first"):
         bench.calibrate(operator, imu=True)
     assert not operator.prompts
+
+
+def test_calibration_is_refused_once_its_bus_has_another_driver(bench):
+    bench.calibrate(operator_at(bench), joints=["RR_hip"])
+    buses = {"servos": {"driver": "pca9685", "port": "/dev/i2c-1"}}
+    bench.file = RobotFile(bench.file.path, description(servo="DS3218", buses=buses))
+    with pytest.raises(InputError, match="made with dynamixel2 on bus 'servos', not pca9685"):
+        bench.file.calibration()
+    with pytest.raises(InputError, match=r"not pca9685\. Run `robotd calibrate` whole"):
+        bench.calibrate(operator_at(bench), joints=["RR_hip"])
 
 
 def test_folder_that_cannot_be_written_shows_before_the_work(tmp_path):

@@ -112,6 +112,8 @@ class Draft:
 
     def save(self) -> bool:
         """Only what robotd would load is saved. Returns whether it took another's place."""
+        drivers = {name: bus.driver for name, bus in self.robot.buses.items()}
+        self.calibration = self.calibration.model_copy(update={"drivers": drivers})
         text = to_yaml(self.calibration).encode()
         reread = Document.parse(text, "The new calibration").validate(Calibration)
         if mismatch := calibration_mismatch(self.robot, reread):

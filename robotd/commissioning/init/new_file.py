@@ -40,7 +40,7 @@ def write_robot_file(
                 f"A robot named {name} is calibrated already, in {calibration}. "
                 "Give another --name, or --force if this is the same robot."
             )
-        notes.append(f"{calibration} still applies. Calibrate again if anything has changed.")
+        notes.append(f"{calibration} is kept. Calibrate again if anything has changed.")
     if out.exists():
         backup, before = out.with_name(f"{out.name}.bak"), read_bytes(out, MAX_BYTES)
         with replacing(backup) as kept:
