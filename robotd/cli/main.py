@@ -58,6 +58,10 @@ class LazyGroup(click.Group):
             if ctx.meta.get("json") and error.exit_status == 1:
                 print(json.dumps({"error": str(error)}))
             ctx.exit(error.exit_status)
+        except PermissionError as error:  # even asking whether a file exists can raise it
+            advice = "Check its folder's rights. After `robotd service install`, log in again."
+            print(f"Error: This user may not use {error.filename}. {advice}", file=sys.stderr)
+            ctx.exit(2)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -251,3 +252,15 @@ def test_second_robot_does_not_inherit_the_calibration_of_the_first(home, tmp_pa
     RobotFile.load(None).calibration_path.touch()
     assert "Give another --name" in init("spotmicro", "--out", tmp_path / "two.yaml").output
     assert init("spotmicro", "--out", tmp_path / "two.yaml", "--name", "two").exit_code == 0
+
+
+def test_state_folder_that_this_user_may_not_enter_is_named(home, monkeypatch):
+    def exists(path, usual=Path.exists):
+        if path.parent == home:
+            raise PermissionError(13, "Permission denied", str(path))
+        return usual(path)
+
+    monkeypatch.setattr(Path, "exists", exists)
+    result = init("spotmicro")
+    assert result.exit_code == 2
+    assert f"may not use {home}" in result.output
