@@ -62,6 +62,10 @@ class LazyGroup(click.Group):
             advice = "Check its folder's rights. After `robotd service install`, log in again."
             print(f"Error: This user may not use {error.filename}. {advice}", file=sys.stderr)
             ctx.exit(2)
+        except KeyboardInterrupt:  # click ends it with status 1
+            if ctx.meta.get("json"):
+                print(json.dumps({"error": "Stopped by Ctrl-C."}))
+            raise
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

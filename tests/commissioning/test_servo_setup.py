@@ -199,6 +199,15 @@ def test_command_exits_with_1_and_json_on_a_shared_id(monkeypatch):
     assert [(s["id"], s["shared"]) for s in report["servos"]] == [(1, False), (2, True)]
 
 
+def test_ctrl_c_still_gives_json(monkeypatch):
+    def ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Search, "run", ctrl_c)
+    result = run(Rig(count=1), monkeypatch, "--json")
+    assert (result.exit_code, list(json.loads(result.stdout))) == (1, ["error"])
+
+
 @pytest.mark.parametrize("options", ["--set-id 5", "--id 1 --set-id 253", "--protocol 3"])
 def test_bad_options_send_nothing(monkeypatch, options):
     rig = Rig(count=1)
