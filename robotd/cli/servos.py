@@ -75,7 +75,8 @@ def servos(
             found, problems = search.run(
                 ports, id, lambda place: status.update(Text(f"Looking on {place}"))
             )
-    problems += problems_with(found)
+    if len(problems) < len(search.port_names):  # or nothing was asked, so nothing is known
+        problems += problems_with(found)
     rows = [facts(servo) for servo in found]
     result = {"ok": not problems, "servos": rows, "problems": problems}
     conclude(result, "\n".join([*map(_line, rows), *problems]), ok=not problems)

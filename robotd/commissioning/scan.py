@@ -48,10 +48,6 @@ class Found:
         return f"ID {self.id} on {self.place}"
 
 
-def ids_on(ports: Ports, bus: Bus) -> list[int]:
-    return [servo.id for servo in servos_on(ports, bus)]
-
-
 def servos_on(ports: Ports, bus: Bus) -> list[Found]:
     """Those that answer on a bus of the robot file. Raises if two share an ID."""
     found = find(ports, Place.of(bus))

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from robotd.cli.main import robotd
-from robotd.commissioning.scan import ids_on
+from robotd.commissioning.scan import servos_on
 from robotd.commissioning.servo_setup import Change, Search, change_servo, facts, likely_ports
 from robotd.devices.servos.framing import Instruction
 from robotd.devices.servos.tables import X
@@ -23,6 +23,10 @@ def rig(request):
     return Rig(request.param, count=3)
 
 
+def ids_on(rig):
+    return [servo.id for servo in servos_on(rig.ports, rig.config)]
+
+
 def only_asked(rig):
     return {packet.code for packet in rig.packets()} <= {Instruction.PING, Instruction.READ}
 
@@ -36,7 +40,7 @@ def run(rig, monkeypatch, *arguments):
 def test_ids_are_found_quickly_with_pings_and_reads_alone(rig, echo):
     rig.chain.echo = echo
     rig.servos[0].id, rig.servos[2].id, rig.servos[2].return_delay = 252, 0, 508e-6
-    assert ids_on(rig.ports, rig.config) == [0, 2, 252]
+    assert ids_on(rig) == [0, 2, 252]
     assert rig.ports.now() < 2
     assert only_asked(rig)
 
@@ -45,7 +49,7 @@ def test_ids_are_found_quickly_with_pings_and_reads_alone(rig, echo):
 def test_shared_id_is_named_whether_replies_collide_or_follow_each_other(rig, delay):
     rig.servos[2].id, rig.servos[2].return_delay = 2, delay
     with pytest.raises(DeviceError, match=r"share ID 2\. Connect one at a time"):
-        ids_on(rig.ports, rig.config)
+        ids_on(rig)
 
 
 def test_twins_that_answer_in_perfect_step_are_told_apart_by_their_positions(rig, monkeypatch):
@@ -55,12 +59,12 @@ def test_twins_that_answer_in_perfect_step_are_told_apart_by_their_positions(rig
     )
     rig.servos[2].id = 2
     with pytest.raises(DeviceError, match="share ID 2"):
-        ids_on(rig.ports, rig.config)
+        ids_on(rig)
 
 
 def test_corrupt_reply_is_not_taken_for_a_shared_id(rig):
     rig.chain.corrupt_replies = 5
-    assert ids_on(rig.ports, rig.config) == [1, 2, 3]
+    assert ids_on(rig) == [1, 2, 3]
 
 
 @pytest.mark.parametrize("echo", [True, False])
@@ -68,7 +72,7 @@ def test_servo_whose_voltage_alarm_looks_like_an_echo_is_found(echo):
     rig = Rig("feetech", count=1)
     rig.chain.echo = echo
     rig.servos[0].fail(Alert.VOLTAGE)
-    assert ids_on(rig.ports, rig.config) == [1]
+    assert ids_on(rig) == [1]
 
 
 def test_full_search_finds_every_family_at_every_rate_in_half_a_minute():
@@ -97,7 +101,7 @@ def test_device_that_talks_unasked_is_not_taken_for_servos(monkeypatch):
     rig = Rig(count=1)
     monkeypatch.setattr(rig.chain, "receive", lambda *_: [(0.0, b"$GPGGA")])
     with pytest.raises(DeviceError, match="talks unasked"):
-        ids_on(rig.ports, rig.config)
+        ids_on(rig)
 
 
 def test_missing_port_is_named_and_the_others_are_searched():
@@ -197,6 +201,14 @@ def test_command_exits_with_1_and_json_on_a_shared_id(monkeypatch):
     report = json.loads(result.stdout)
     assert (result.exit_code, report["ok"]) == (1, False)
     assert [(s["id"], s["shared"]) for s in report["servos"]] == [(1, False), (2, True)]
+
+
+def test_servos_are_blamed_only_on_a_port_that_was_searched(monkeypatch):
+    rig = Rig(count=1)
+    assert "No servo answers" in run(rig, monkeypatch, "--id", "9").stdout
+    rig.ports.wires.clear()
+    result = run(rig, monkeypatch, "--id", "9")
+    assert (result.exit_code, "No servo answers" in result.stdout) == (1, False)
 
 
 def test_ctrl_c_still_gives_json(monkeypatch):
