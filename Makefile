@@ -8,7 +8,7 @@ demo: .venv/sim.installed
 
 # Three workers, because the tests of the daemon mostly wait for real time to pass.
 test: .venv/dev.installed
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
