@@ -45,7 +45,8 @@ class SerialLink:
             self._port = serial.Serial(name, baud, timeout=0, exclusive=True)
         except (serial.SerialException, ValueError) as error:
             code = getattr(error, "errno", None) or 0
-            advice = OPEN_ADVICE.get(code, f"is not a serial port that runs at {baud} baud")
+            other = f"is not a serial port that runs at {baud} baud. Check the port and the rate"
+            advice = OPEN_ADVICE.get(code, other)
             raise DeviceError(f"{name} {advice}.") from error
         # Turns an FTDI adapter's 16 ms latency into 1 ms. Other ports have no such setting.
         with suppress(ValueError, NotImplementedError):

@@ -8,12 +8,15 @@ from click.testing import CliRunner
 
 from robotd.cli.main import robotd
 from robotd.commissioning.doctor import Verdict, examine
+from robotd.commissioning.doctor.check import failed
 from robotd.control.policy.files import load_policy
 from robotd.devices.joints import Joints
+from robotd.devices.serial_link import SerialLink
 from robotd.devices.servos.tables import X
 from robotd.robot.alerts import Alert
 from robotd.robot.calibration import nominal_calibration
 from robotd.robot.document import Document
+from robotd.robot.errors import DeviceError
 from robotd.robot.robot_file import RobotFile, find_robot
 from robotd.sim.emulated_robot import emulated_wires
 from robotd.sim.plant import Motion, Shaft
@@ -130,6 +133,21 @@ def test_wrong_servos_are_named(patient, register, value, words):
     assert words in patient.checks["servos"]
 
 
+def test_robot_full_of_another_model_is_told_so_once(patient):
+    for servo in patient.chain.servos:
+        servo[X.model_number] = 1020
+    assert patient.examine()["servos"] == FAIL
+    assert patient.checks["servos"].count("is model XM430-W350, not XM430-W210") == 1
+
+
+def test_file_that_is_no_serial_port_has_a_finding_and_a_fix(patient):
+    with pytest.raises(DeviceError) as refusal:
+        SerialLink(str(patient.file.path), 57600)
+    check = failed("port", refusal.value)
+    assert "not a serial port" in check.finding
+    assert check.fix
+
+
 def test_settings_and_alarms_are_named_and_left_as_they_are(patient):
     servos = patient.chain.servos
     servos[1][X.homing_offset], servos[2].return_delay = 300, 500e-6
@@ -204,6 +222,13 @@ def test_one_old_firmware_without_a_watchdog_is_named(patient):
 @pytest.mark.parametrize(("driver", "rest"), [("pca9685", {"watchdog": WARN}), ("pwm_bridge", {})])
 def test_pwm_robot_is_checked_without_a_pulse(tmp_path, driver, rest):
     assert Patient(tmp_path, "spotmicro", driver).examine() == {"battery": SKIP} | rest
+
+
+def test_missing_bridge_is_not_said_to_cut_the_power(tmp_path):
+    patient = Patient(tmp_path, "spotmicro", "pwm_bridge")
+    del patient.ports.wires["servos"]
+    assert patient.examine()["port"] == FAIL
+    assert "watchdog" not in patient.checks
 
 
 def test_pi_clock_stretching_is_named_with_i2c_gpio_as_the_fix(patient):

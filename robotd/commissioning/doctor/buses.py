@@ -64,8 +64,6 @@ class BusExam:
         except RobotdError as error:
             self.obstacles.append(f"the {step} check failed")
             yield failed(step, error)
-        if not bus.has_encoders:
-            yield self._check_pwm_watchdog()
 
     def _slots(self) -> list[ServoSlot]:
         return [slot_of(self._robot, self.calibration, joint) for joint in self._joints]
@@ -94,6 +92,7 @@ class BusExam:
         yield Check("servos", Verdict.OK, f"The {self._bus.driver} answers; its servos cannot.")
         yield self._check_torque(pulsing)
         yield Check("battery", Verdict.SKIP, "PWM servos report no voltage.", "Use a meter.")
+        yield self._check_pwm_watchdog()
 
     def _guess_ids(self) -> None:
         """Until calibration, any servo of the right model may be any joint's."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from robotd.devices.servos.framing import Instruction
 from robotd.devices.servos.line import MARGIN, WRITE_ATTEMPTS, Line
-from robotd.devices.servos.products import BY_NUMBER
+from robotd.devices.servos.products import BY_NUMBER, Product
 from robotd.devices.servos.register import Settings, Values
 from robotd.devices.servos.servo import Servo, named
 from robotd.devices.servos.tables import RETURN_DELAY_UNIT, Table
@@ -22,11 +22,11 @@ def identify(line: Line, servos: Sequence[Servo]) -> None:
     if shy := [id for id in ids if id not in numbers and line.command(id, Instruction.PING)[0]]:
         _save(line, table, {id: {table.status_level: table.answers_all} for id in shy})
         numbers |= line.read(table.model_number, shy)
-    problems = [
-        _wrong_model(servo, numbers[servo.id])
-        for servo in servos
-        if numbers.get(servo.id, servo.product.number) != servo.product.number
-    ]
+    alike: dict[tuple[int, Product], list[Servo]] = {}
+    for servo in servos:
+        if numbers.get(servo.id, servo.product.number) != servo.product.number:
+            alike.setdefault((numbers[servo.id], servo.product), []).append(servo)
+    problems = [_wrong_model(group, *models) for models, group in alike.items()]
     if absent := [servo for servo in servos if servo.id not in numbers]:
         problems.append(explain_silence(line, absent))
     if problems:
@@ -115,19 +115,20 @@ def _save(line: Line, table: Table, settings: Settings) -> None:
         line.write({id: {lock: 1} for id in settings})
 
 
-def _wrong_model(servo: Servo, number: int) -> str:
-    found, expected = BY_NUMBER.get(number), servo.product
+def _wrong_model(servos: Sequence[Servo], number: int, expected: Product) -> str:
+    found = BY_NUMBER.get(number)
+    who = f"Each of {named(servos)}" if servos[1:] else named(servos)
     if found is None:
         return (
-            f"{servo} has the unknown model number {number}, not that of {expected.name}. "
+            f"{who} has the unknown model number {number}, not that of {expected.name}. "
             "Check `driver` and `servo` in the robot file."
         )
     if found.table.driver != expected.table.driver:
         return (
-            f"{servo} is model {found.name}, which needs the {found.table.driver} driver. "
+            f"{who} is model {found.name}, which needs the {found.table.driver} driver. "
             "Set the servo to that protocol, and correct the robot file."
         )
-    return f"{servo} is model {found.name}, not {expected.name}. Correct `servo` in the robot file."
+    return f"{who} is model {found.name}, not {expected.name}. Correct `servo` in the robot file."
 
 
 def _names(values: Values) -> str:
