@@ -1,6 +1,8 @@
 """Reads what the control code needs to know out of somebody's MuJoCo model."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from robotd.robot.description import MAX_JOINTS, Leg, Limits
 from robotd.robot.errors import InputError
-from robotd.robot.files import check_size
+from robotd.robot.files import read_bytes
 from robotd.robot.profile import Profile
 from robotd.robot.values import GRAVITY, Array
 
@@ -20,13 +22,26 @@ ALIGNED = 0.999  # cosine between a joint's axis and the body's x or y
 STIFFNESS, DAMPING = 2.0, 0.025
 
 
-def read_spec(path: Path) -> Any:
-    check_size(path, MAX_BYTES)
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    """Turns MuJoCo's complaints about this model into ours."""
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        yield
+    except (ValueError, OSError, mujoco.FatalError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"MuJoCo cannot load {path}: {cause}. Correct the model.") from error
+
+
+def parse_spec(path: Path, text: bytes) -> Any:
+    """MuJoCo reads only a name that ends in .xml, and looks for includes and meshes beside it."""
+    name = f"{path}.xml"
+    return mujoco.MjSpec.from_file(name, include={name: text})
+
+
+def read_spec(path: Path) -> Any:
+    with loading(path):
+        spec = parse_spec(path, read_bytes(path, MAX_BYTES))
         model = spec.compile()
-    except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"MuJoCo cannot load {path}: {' '.join(str(error).split())}") from error
     needs = {
         'a <site name="imu"> on the trunk': spec.site("imu") is not None,
         'a <key name="home"> with its standing pose': spec.key("home") is not None,

@@ -13,6 +13,7 @@ from robotd.cli.main import robotd
 from robotd.robot.description import Description
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.robot_file import RobotFile, shipped_robots
+from robotd.sim.mjcf import read_spec
 from tests.commissioning.scripted_operator import Operator
 from tests.commissioning.workbench import Workbench, assemble
 from tests.rig import Rig, WiredRig
@@ -145,6 +146,13 @@ def test_mjcf_needs_no_site_actuator_keyframe_or_mesh_file(shared, tmp_path):
     bare, output = written(tmp_path / "bare.mjcf", "--force")
     assert (bare.legs, bare.body) == (whole.legs, whole.body)
     assert "Meshes are missing" in output
+
+
+@pytest.mark.parametrize("name", ["scene.mjcf", "SCENE.XML"])
+def test_mjcf_of_any_suffix_finds_its_includes_for_init_and_the_twin(shared, tmp_path, name):
+    (tmp_path / "go2.xml").symlink_to(shared / "policies/go2_himloco/robot.xml")
+    (tmp_path / name).write_text('<mujoco><include file="go2.xml"/></mujoco>')
+    assert len(written(tmp_path / name)[0].joints) == len(read_spec(tmp_path / name).actuators)
 
 
 def test_urdf_gives_a_robot_that_trots_and_calibrates(tmp_path):

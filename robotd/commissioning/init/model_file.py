@@ -8,7 +8,7 @@ import mujoco
 
 from robotd.robot.errors import InputError
 from robotd.robot.files import read_bytes
-from robotd.sim.mjcf import MAX_BYTES
+from robotd.sim.mjcf import MAX_BYTES, loading, parse_spec
 
 BODY_SITE = "robotd_body"
 SPECK = 1e-6  # m, kg: for what must exist and must not count
@@ -20,22 +20,15 @@ URDF_SETTINGS = {"fusestatic": "false", "strippath": "false", "inertiafromgeom":
 def load_model(path: Path) -> tuple[Any, bool]:
     """The model, with `BODY_SITE` on its trunk, and whether it had to do without meshes."""
     root = _parse(path)
-    try:
+    with loading(path):
         complete = root.tag == "mujoco" or _mend_urdf(root, path.resolve().parent)
-        if root.tag == "mujoco" and path.suffix == ".xml":  # only so are its includes found
-            spec = mujoco.MjSpec.from_file(str(path))
-        else:
-            spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
-            spec.modelfiledir = str(path.parent)
+        spec = parse_spec(path, ElementTree.tostring(root, "unicode").encode())
         _prepare(spec, path)
         try:
             return spec.compile(), not complete
         except ValueError:
             _drop_assets(spec)
             return spec.compile(), True
-    except (ValueError, OSError, mujoco.FatalError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"MuJoCo cannot load {path}: {cause}. Correct the model.") from error
 
 
 def _parse(path: Path) -> ElementTree.Element:
