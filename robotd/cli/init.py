@@ -48,7 +48,7 @@ def init(source: str, out: Path | None, force: bool, **choices: Any) -> None:
         *(f"Note: {note}" for note in notes),
         "Edit what differs from your robot. Then:",
         f"  robotd walk{option} --sim --gait trot --command 0.2,0,0 --duration 5",
-        *(["  robotd servos"] if bus.has_encoders else []),
+        *([f"  robotd servos{option}"] if bus.has_encoders else []),
         f"  robotd calibrate{option}",
     ]
     click.echo("\n".join(lines))

@@ -107,7 +107,7 @@ def test_rewired_robot_walks_through_its_drivers(home, source, options, driver, 
 
 
 def test_options_are_written_as_text_whatever_they_hold():
-    port = "/dev/serial/by-id/usb-FTDI: #1, {a}\\1"
+    port = "/dev/serial/by-id/usb-FTDI: #1, {a}\\1 前🐕"
     robot, _ = written("dynamixel-quad", "--port", port, "--baud", 3_000_000, "--supply", 11.1)
     assert (robot.buses["servos"].port, robot.buses["servos"].baud) == (port, 3_000_000)
     assert (robot.supply, robot.limits.voltage, robot.stiffness) == (11.1, 9.4, 28)
@@ -238,6 +238,7 @@ def test_unusable_model_is_explained(tmp_path, home, edit, message):
         (["spotmicro", "--servo", "STS3215", "--driver", "pca9685"], "Give --driver feetech"),
         (["spotmicro", "--baud", 57600], "Leave out --baud"),
         (["spotmicro", "--name", "../up"], "name: "),
+        (["spotmicro", "--out", "/dev/null/dog.xml"], "taken for an MJCF"),
     ],
 )
 def test_bad_choice_is_explained(home, arguments, message):
@@ -272,3 +273,8 @@ def test_state_folder_that_this_user_may_not_enter_is_named(home, monkeypatch):
     result = init("spotmicro")
     assert result.exit_code == 2
     assert f"may not use {home}" in result.output
+
+
+def test_each_next_step_names_the_file_that_was_written(tmp_path):
+    output = init("dynamixel-quad", "--out", tmp_path / "dog.yaml").output
+    assert re.findall(r"robotd (\w+) --robot", output) == ["walk", "servos", "calibrate"]

@@ -46,7 +46,8 @@ def _flow(value: Any, key: str = "") -> str:
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, str):
-        return value if BARE.fullmatch(value) else json.dumps(value)
+        escaped = not value.isprintable()  # otherwise, names stay readable in any script
+        return value if BARE.fullmatch(value) else json.dumps(value, ensure_ascii=escaped)
     if isinstance(value, float):
         return f"{round(value, 4) + 0.0:g}"
     return f"{value:#04x}" if key == "address" else json.dumps(value)

@@ -11,7 +11,7 @@ from robotd.robot.document import MAX_BYTES, Document
 from robotd.robot.errors import InputError
 from robotd.robot.files import read_bytes, replacing, write_text
 from robotd.robot.kinematics import Kinematics
-from robotd.robot.robot_file import RobotFile, find_robot, shipped_robots
+from robotd.robot.robot_file import RobotFile, find_robot, is_mjcf, shipped_robots
 from robotd.robot.scene import require_mujoco
 from robotd.robot.values import GRAVITY
 
@@ -23,6 +23,8 @@ def write_robot_file(
     source: str, out: Path, choices: Choices, force: bool = False
 ) -> tuple[RobotFile, list[str]]:
     """Returns notes too, on what the user should check."""
+    if is_mjcf(out):
+        raise InputError(f"{out} would be taken for an MJCF. Give --out a name that ends in .yaml.")
     path = find_robot(source)
     text, notes = (path.read_text(), []) if path in shipped_robots().values() else _of_model(path)
     changed = rewired(text, _checked(text, path), choices)
