@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from robotd.clients.controls import Action, Speeds, Wish
+from robotd.devices.keys import unbuffered
 from robotd.robot.errors import InputError
 
 FIRST_HOLD = 0.7  # s; keyboards start to repeat after 0.25 to 0.66
 REPEAT_HOLD = 0.2  # s; they then repeat ten times a second or more
 MOST_AT_ONCE = 3  # different keys in one read; more is pasted text
 KEY = re.compile(rb"\x1b\[[0-9;]*[@-~]|\x1bO.|.", re.DOTALL)  # an escape sequence is one key
-DISABLED = b"\0"  # as a terminal's special character
 
 
 def _arrow(letter: bytes) -> tuple[bytes, bytes]:
@@ -62,18 +62,13 @@ Hold one key to move, and let go to stop. Any other key stops too."""
         self._closed = False
 
     def __enter__(self) -> "Keyboard":
-        self._before, mode = termios.tcgetattr(self._fd), termios.tcgetattr(self._fd)
-        # Ctrl-S, Ctrl-Z and Ctrl-\ would leave a standing robot without its emergency stop.
-        mode[0] &= ~termios.IXON
-        mode[3] &= ~(termios.ICANON | termios.ECHO)
-        mode[6][termios.VSUSP] = mode[6][termios.VQUIT] = DISABLED
-        mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0
-        termios.tcsetattr(self._fd, termios.TCSAFLUSH, mode)  # drops what was typed ahead
+        # Ctrl-Z and Ctrl-\ would leave a standing robot without its emergency stop.
+        self._mode = unbuffered(self._fd, disabled=(termios.VSUSP, termios.VQUIT))
+        self._mode.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(termios.error):  # the terminal has closed
-            termios.tcsetattr(self._fd, termios.TCSAFLUSH, self._before)
+        self._mode.__exit__(None, None, None)
 
     def poll(self, timeout: float) -> Wish:
         keys = [key[:-1] + key[-1:].lower() for key in KEY.findall(self._read(timeout))]

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol, TextIO
 
+from robotd.devices.keys import unbuffered
+
 ENTER, BACKSPACE = "\n", "\x7f"
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 END_OF_INPUT = "\x04"  # Ctrl-D
 KEY = re.compile(r"\x1b[\[O][0-9;]*.|.", re.DOTALL)
 SYNONYMS = {"\b": BACKSPACE} | {key.replace("[", "O"): key for key in (UP, DOWN, RIGHT, LEFT)}
 CLEAR_LINE = "\r\x1b[K"
-INPUT_MODES, LOCAL_MODES, CONTROL_CHARACTERS = 0, 3, 6  # in termios's list
 
 
 class Terminal(Protocol):
@@ -72,16 +73,11 @@ def open_terminal(keyboard: TextIO, screen: TextIO) -> Iterator[Terminal]:
     if not keyboard.isatty():
         yield terminal
         return
-    usual, keyed = termios.tcgetattr(keyboard), termios.tcgetattr(keyboard)
-    keyed[INPUT_MODES] &= ~termios.IXON  # Ctrl-S would stall the pulses along with the screen
-    keyed[LOCAL_MODES] &= ~(termios.ICANON | termios.ECHO)
-    keyed[CONTROL_CHARACTERS][termios.VMIN] = 1
     try:
-        termios.tcsetattr(keyboard, termios.TCSANOW, keyed)
-        yield terminal
+        with unbuffered(keyboard.fileno()):
+            yield terminal
     finally:
-        with suppress(termios.error, OSError):  # it may have hung up
-            termios.tcsetattr(keyboard, termios.TCSAFLUSH, usual)
+        with suppress(OSError):  # it may have hung up
             terminal.show("")
 
 
