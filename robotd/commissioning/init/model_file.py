@@ -22,11 +22,12 @@ def load_model(path: Path) -> tuple[Any, bool]:
     root = _parse(path)
     with loading(path):
         complete = root.tag == "mujoco" or _mend_urdf(root, path.resolve().parent)
-        spec = parse_spec(path, ElementTree.tostring(root, "unicode").encode())
-        _prepare(spec, path)
+        text = ElementTree.tostring(root, "unicode").encode()
+        spec = _prepared(text, path)
         try:
             return spec.compile(), not complete
         except ValueError:
+            spec = _prepared(text, path)  # in MuJoCo 3.3, one that has failed to compile is spoilt
             _drop_assets(spec)
             return spec.compile(), True
 
@@ -84,7 +85,8 @@ def _locate_mesh(shape: ElementTree.Element, folder: Path) -> bool:
     return False
 
 
-def _prepare(spec: Any, path: Path) -> None:
+def _prepared(text: bytes, path: Path) -> Any:
+    spec = parse_spec(path, text)
     compiler = spec.compiler
     compiler.fusestatic = compiler.discardvisual = False
     compiler.balanceinertia, compiler.boundmass, compiler.boundinertia = True, SPECK, SPECK**2
@@ -98,6 +100,7 @@ def _prepare(spec: Any, path: Path) -> None:
             body.add_geom(size=[SPECK, 0, 0], mass=0)
     for i, joint in enumerate(spec.joints):
         joint.name = joint.name or f"joint_{i}"
+    return spec
 
 
 def _drop_assets(spec: Any) -> None:
