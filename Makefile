@@ -20,8 +20,9 @@ bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.tick
 	$(BIN)/python -m benchmarks.daemon
 
+# The pip that comes with Python 3.10 searches for the test tools' versions without end.
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --upgrade-deps .venv
 
 .venv/%.installed: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[sim,$*]'

@@ -1,6 +1,7 @@
 """robotd's commands as real processes."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -43,6 +44,7 @@ def started(*arguments, program=(ROBOTD,), **options):
             yield process
         finally:
             process.terminate()
+            process.send_signal(signal.SIGCONT)
             try:
                 process.wait(15)
             finally:

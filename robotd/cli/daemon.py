@@ -9,7 +9,7 @@ from robotd.cli.options import Number, robot_option, socket_option
 from robotd.cli.scene_options import scene_options
 from robotd.clients.interrupts import Interrupts
 from robotd.robot.errors import RobotdError
-from robotd.robot.locations import default_robot_file, recordings_folder
+from robotd.robot.locations import default_robot_file
 from robotd.robot.robot_file import RobotFile, find_robot
 from robotd.robot.scene import Scene
 from robotd.service.daemon import running
@@ -29,20 +29,21 @@ POLL = 0.1  # s
 @click.option(
     "--record-budget",
     type=Number(0, 1e9),
-    default=BUDGET / MEGABYTE,
     metavar="MB",
-    help="Disk space for recordings, of which the oldest make room. 0 records nothing.",
-    show_default=True,
+    help="Disk space for recordings, of which the oldest make room. 0 records nothing.  "
+    f"[default: the last one given, or {BUDGET // MEGABYTE}]",
 )
-def daemon(robot: str | None, socket: Path, scene: Scene | None, record_budget: float) -> None:
+def daemon(
+    robot: str | None, socket: Path, scene: Scene | None, record_budget: float | None
+) -> None:
     """Run the service. It starts passive, and moves only when a client asks."""
     if scene:
         path = Setup.load(robot, scene).path
     else:  # at boot it waits for a robot file, a calibration and devices
         path = RobotFile.load(find_robot(robot)).path if robot else default_robot_file()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    budget = round(record_budget * MEGABYTE)
-    storage = Storage(recordings_folder(), budget) if budget else None
+    budget = None if record_budget is None else round(record_budget * MEGABYTE)
+    storage = None if budget == 0 else Storage.flight_recorder(bool(scene), budget)
     supervisor = Supervisor(path, scene, storage, Notifier())
     with Interrupts() as interrupts, running(supervisor, socket) as thread:
         while thread.is_alive():

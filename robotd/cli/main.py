@@ -62,6 +62,11 @@ class LazyGroup(click.Group):
             advice = "Check its folder's rights. After `robotd service install`, log in again."
             print(f"Error: This user may not use {error.filename}. {advice}", file=sys.stderr)
             ctx.exit(2)
+        except BrokenPipeError:  # click ends it quietly
+            raise
+        except (OSError, UnicodeError) as error:  # a full disk, or a name that no file can have
+            print(f"Error: {error}. Check the paths, and the free space.", file=sys.stderr)
+            ctx.exit(2)
         except KeyboardInterrupt:  # click ends it with status 1
             if ctx.meta.get("json"):
                 print(json.dumps({"error": "Stopped by Ctrl-C."}))

@@ -1,6 +1,5 @@
 """robotd walk"""
 
-import shutil
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -18,12 +17,12 @@ from robotd.clients.words import verdict
 from robotd.devices.clock import SimulatedClock, WallClock
 from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.faults import Fault
-from robotd.robot.files import check_writable, reading, replacing
 from robotd.robot.scene import Scene
 from robotd.runtime.orders import trip
 from robotd.runtime.summary import Summary
 from robotd.service.journal import Journal
 from robotd.service.recorder import Recorder, Storage
+from robotd.service.recording import bundle_name, check_recordable, copy_recording
 from robotd.service.setup import Setup
 from robotd.service.simulation import Simulation
 
@@ -64,7 +63,7 @@ def walk(
     """Stand up, walk and lie down. Ctrl-C lies down early; a second one releases at once."""
     speeds, choice = parse_command(command), Choice.of(policy, gait)
     if record:
-        check_writable(record)
+        check_recordable(record)
     if scene:
         duration = duration or (FAST_DURATION if fast else None)
         figures = _in_twin(Setup.load(robot, scene), choice, speeds, duration, record, fast, view)
@@ -99,9 +98,11 @@ def _on_robot(
         see_through(client, speeds, duration, line)
         figures = client.summary()
     if record and figures["recording"] not in (None, str(record)):  # the daemon's
-        with reading(Path(figures["recording"])) as source, replacing(record) as copy:
-            shutil.copyfileobj(source, copy)
-        figures["recording"] = str(record)
+        try:
+            copy_recording(Path(figures["recording"]), record)
+            figures["recording"] = str(record)
+        except InputError as error:
+            figures["recorder_problem"] = str(error)
     elif record and not figures["recording"]:
         figures["recorder_problem"] = "The daemon records nothing. Give it a --record-budget."
     return figures
@@ -132,7 +133,7 @@ def _in_twin(
         interrupts, line = stack.enter_context(Interrupts()), stack.enter_context(StatusLine())
         journal, name = Journal(twin.profile, recorder), choice.name
         if choice.bundle:
-            name = f"{name}.zip"
+            name = bundle_name(name, choice.bundle)
             journal.bundles[name] = choice.bundle
 
         def watch(simulation: Simulation) -> None:

@@ -32,7 +32,7 @@ class Choice:
         from robotd.control.policy.bundle import pack_bundle
         from robotd.control.policy.files import load_policy
 
-        return cls(Path(policy).stem, pack_bundle(load_policy(policy)))
+        return cls(click.format_filename(Path(policy).stem), pack_bundle(load_policy(policy)))
 
     def load_into(self, client: Client) -> None:
         if self.bundle:

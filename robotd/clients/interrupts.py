@@ -11,7 +11,9 @@ class Interrupts:
         self.asked_to_end = self.insisted = False
 
     def __enter__(self) -> "Interrupts":
-        numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as nohup leaves it
+            numbers.append(signal.SIGHUP)
         self._before = {number: signal.signal(number, self._note) for number in numbers}
         return self
 

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from robotd.clients.client import Client, connect
 from robotd.robot.errors import RobotdError
-from robotd.robot.locations import recordings_folder
 from robotd.robot.robot_file import find_robot
 from robotd.robot.scene import Scene
 from robotd.service.daemon import running
 from robotd.service.notify import Notifier
-from robotd.service.recorder import BUDGET, Storage
+from robotd.service.recorder import Storage
 from robotd.service.setup import Setup
 from robotd.service.supervisor import Supervisor
 
@@ -37,7 +36,7 @@ def session(
             socket = Path(stack.enter_context(tempfile.TemporaryDirectory()), "robotd.sock")
         logging.getLogger("robotd").setLevel(logging.ERROR)  # our client tells of the rest
         path = Setup.load(robot, twin).path
-        flight_recorder = None if twin else Storage(recordings_folder(), BUDGET)
+        flight_recorder = None if twin else Storage.flight_recorder(of_twin=False)
         supervisor = Supervisor(
             path, twin, Storage(record) if record else flight_recorder, Notifier()
         )

@@ -28,6 +28,8 @@ def see_through(
         if interrupts.asked_to_end:
             brief = client.lie_down()
         wait_until_settled(client, brief, interrupts, line)
+        if client.summary()["fault"] == "deadman":  # we stalled, and nobody else wants it standing
+            wait_until_settled(client, client.lie_down(), interrupts, line)
 
 
 def wait_until_settled(

@@ -59,7 +59,7 @@ class Pilot:
     @property
     def torque(self) -> bool:
         """Whether the servos are driving, now that this tick's targets are out."""
-        return bool(self._powered) and not self._must_release
+        return bool(self._powered)
 
     def stand(self) -> None:
         if not self.fault:
@@ -95,13 +95,17 @@ class Pilot:
         self.body = self._estimator.predict(readings, self.limiter.target, period)
         self._joints_fresh = readings.servo_age == 0
         faults = self._monitor.lasting(readings, self.body, period)
+        # No ramp is possible, and servos that are out of sight may still have torque.
+        let_go = self._lower and not readings.connected
+        self._lower &= readings.connected
         if faults or self._tripped or self._lower:
             self._react(faults)
         if self.state is State.PASSIVE and self._goal is not Goal.REST:
             self._power_up(readings)
 
         wanted = self._wanted()
-        if self._must_release:
+        if self._must_release or let_go:
+            self._powered *= not readings.connected
             return Targets(self.limiter.target, self.controller.gains, 0)
         if wanted is None:
             return None

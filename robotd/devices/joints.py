@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from robotd.devices.pca9685 import Pca9685Bus
 from robotd.devices.ports import Ports
@@ -51,10 +50,16 @@ class Joints:
 
     def open(self) -> None:
         """Nothing moves. Servos that a dead process left driving keep their torque."""
-        self.driving, self.goals = False, [math.nan] * len(self.goals)
+        goals = [math.nan] * len(self.goals)
         for bus, members in self._buses:
             for i, angle in zip(members, bus.open() or (), strict=False):
-                self.driving, self.goals[i] = True, (angle - self._zeros[i]) / self._ratios[i]
+                self.driving, goals[i] = True, (angle - self._zeros[i]) / self._ratios[i]
+        self.driving, self.goals = not all(map(math.isnan, goals)), goals
+
+    @property
+    def half_powered(self) -> bool:
+        """Such a robot is not standing, and holding it would mean powering the rest unasked."""
+        return self.driving and any(map(math.isnan, self.goals))
 
     def request(self) -> None:
         for bus, _ in self._buses:
@@ -128,12 +133,16 @@ class Joints:
         for bus, _ in self._buses:
             bus.tend()
 
-    def release(self) -> None:
-        """Reaches every servo that can be reached, even on a bus that failed to open."""
-        self.driving, self.goals = False, [math.nan] * len(self.goals)
+    def release(self) -> bool:
+        """Tries every bus, even one that failed to open. Returns whether all were reached."""
+        reached, self.goals = True, [math.nan] * len(self.goals)
         for bus, _ in self._buses:
-            with suppress(DeviceError):
+            try:
                 bus.release()
+            except DeviceError:
+                reached = False
+        self.driving &= not reached
+        return reached
 
     def close(self) -> None:
         for bus, _ in self._buses:

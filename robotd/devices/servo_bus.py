@@ -45,7 +45,7 @@ class ServoBus(Protocol):
         """Take the port, check and set up every servo, and fill `state`. Nothing moves.
 
         Servos that a dead process left driving keep their torque, and their angles are returned
-        (for PWM servos, the goals in force). None means that all are limp.
+        (for PWM servos, the goals in force), with NaN for a limp one. None means that all are limp.
         """
 
     def request(self) -> None:

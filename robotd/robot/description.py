@@ -1,6 +1,7 @@
 """The robot file: the wiring, geometry and limits that drivers and the twin are built from."""
 
 import math
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -37,6 +38,12 @@ def _unit_sign(direction: int) -> int:
     return direction
 
 
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise problem("names a file. Use up to 64 letters, digits, dots, dashes or underscores.")
+    return name
+
+
 def _radians(angle: float) -> float:
     if abs(angle) > 2 * math.pi:
         raise problem(f"{angle:g} is more than a turn. Give angles in radians.")
@@ -48,7 +55,7 @@ Sign = Annotated[Whole, AfterValidator(_unit_sign)]
 Angle = Annotated[float, AfterValidator(_radians)]
 AngleRange = Annotated[Interval, AfterValidator(lambda pair: tuple(map(_radians, pair)))]
 Length = Annotated[float, Field(gt=0, le=2)]  # m; the bound catches millimetres
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+Name = Annotated[str, AfterValidator(_file_name)]
 
 
 class Pin(Section):

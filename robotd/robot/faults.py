@@ -36,7 +36,12 @@ class Fault(Enum):
     FALL = 2, Response.RELEASE, "The robot fell or is not upright. Put it on its belly."
     SERVO_ALERT = 3, Response.RELEASE, "A servo raised an alarm. Check it, its load and its power."
     SERVO_SILENT = 4, Response.LIE_DOWN, "A servo stopped answering. Check its cable and power."
-    DEVICE_LOST = 5, Response.LEAVE, "A device is out of reach. Check its cable and power."
+    DEVICE_LOST = (
+        5,
+        Response.LEAVE,
+        "The servos are out of reach, and keep any torque that they had. Reconnect them and run "
+        "`robotd lie-down`, or without a daemon `robotd make-safe`.",
+    )
     IMU_LOST = 6, Response.LIE_DOWN, "The IMU gives no usable samples. Check its wiring."
     OVERHEAT = 7, Response.LIE_DOWN, "A servo is too hot. Let it cool."
     LOW_VOLTAGE = 8, Response.LIE_DOWN, "The battery is low. Charge it."

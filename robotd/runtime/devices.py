@@ -36,7 +36,7 @@ class Devices:
         self._servo_trouble = "The servos have not been opened yet."
         self._opened_at = self._heard_at = -math.inf
         self._written_at = math.inf
-        self._released = False
+        self._released = False  # on every bus, and not asked to drive since
 
     @property
     def trouble(self) -> str:
@@ -97,11 +97,10 @@ class Devices:
         joints = self._joints
         if targets and not targets.powered:
             if joints.driving or not self._released:
-                joints.release()
-            self._released, self._gains, self._written_at = True, None, math.inf
-            return
-        self._released = False
-        if targets:
+                self._released = joints.release()
+            self._gains, self._written_at = None, math.inf
+        elif targets:
+            self._released = False
             goals = targets.position.tolist()
             goals[targets.powered :] = [math.nan] * (len(goals) - targets.powered)
             self._drive(goals, targets.gains)
@@ -143,6 +142,9 @@ class Devices:
     def _open(self) -> None:
         try:
             self._joints.open()
+            # Such as a servo that was out of reach when the others were released.
+            if self._joints.half_powered or (self._released and self._joints.driving):
+                self._joints.release()
         except DeviceError as error:
             self._lose(error)
             return

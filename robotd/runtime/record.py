@@ -16,7 +16,7 @@ from robotd.control.pilot import Pilot
 from robotd.robot.values import Array, Readings
 
 CDR_HEADER = b"\x00\x01\x00\x00"  # little-endian
-COUNT = struct.Struct("<I")
+COUNT, DOUBLE = struct.Struct("<I"), struct.Struct("<d")
 JOINTS = -1
 
 # name: width. The order is that of `pack`, and is stored in each recording's schema.
@@ -51,6 +51,7 @@ FIELDS = {
     "linear_velocity": 3,
     **dict.fromkeys(["estimated_position", "wanted", "target"], JOINTS),
 }
+_TIME = len(CDR_HEADER) + DOUBLE.size * list(FIELDS).index("time")  # only scalars come before it
 NO_TRUTH = (float("nan"),) * 9
 
 
@@ -113,15 +114,14 @@ class Layout:
         values = np.frombuffer(packed[len(CDR_HEADER) : self._end])
         return {name: values[where] for name, where in self._places.items()}
 
-    def policy_values(self, packed: bytes) -> tuple[Array, Array]:
-        """The observation, without its history, and the action."""
-        (count,) = COUNT.unpack_from(packed, self._end)
-        values = np.frombuffer(packed, np.float32, offset=self._end)
-        return values[1 : 1 + count], values[2 + count :]
+    def time(self, packed: bytes) -> float:
+        return float(DOUBLE.unpack_from(packed, _TIME)[0])
 
 
 def readings_of(row: dict[str, Any]) -> Readings:
-    return Readings(*[row[name] for name in _READINGS])
+    readings = Readings(*[row[name] for name in _READINGS])
+    readings.driving, readings.connected = bool(readings.driving), bool(readings.connected)
+    return readings
 
 
 _READINGS = [field.name for field in fields(Readings)]

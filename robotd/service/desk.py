@@ -1,8 +1,6 @@
 """What each request on the control socket does. One client drives; any client can stop."""
 
-import hashlib
 import os
-import re
 import time
 from typing import Annotated, Literal
 
@@ -12,6 +10,7 @@ from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.schema import Section
 from robotd.runtime.orders import Message
 from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
+from robotd.service.recording import bundle_name
 from robotd.service.supervisor import LENT, Supervisor
 from robotd.service.vetting import PATIENCE, vet
 
@@ -49,6 +48,7 @@ class Desk:
         self._driver: object = None
         self._loaded: Message = {}  # the driver's controller
         self._loading = False
+        self._stops = 0
         self._borrower: object = None
 
     def matters(self, client: object) -> bool:
@@ -79,6 +79,7 @@ class Desk:
         supervisor = self._supervisor
         if request.op in ("stand", "stop", "lie_down", "estop") and client is not self._driver:
             self._driver = None  # so that a walk which is being loaded does not start after all
+        self._stops += request.op in ("stop", "lie_down")
         steering = {"command": request.command, "at": time.monotonic()}
         match request.op:
             case "stand":
@@ -106,7 +107,7 @@ class Desk:
                 self._lend(client)
 
     def _require_ready(self) -> None:
-        supervisor = self._supervisor
+        supervisor, stops = self._supervisor, self._stops
         supervisor.changed.wait_for(
             lambda: supervisor.fault or not supervisor.news["trouble"], DEVICE_WAIT
         )
@@ -114,6 +115,8 @@ class Desk:
             raise RobotdError(f"{supervisor.news['message']} Then run `robotd reset`.")
         if supervisor.news["trouble"]:
             raise RobotdError(supervisor.news["trouble"])
+        if stops != self._stops:
+            raise RobotdError("Another client has stopped the robot meanwhile. Start again.")
 
     def _load(self, client: object, name: str, bundle: bytes | None) -> None:
         supervisor = self._supervisor
@@ -121,19 +124,18 @@ class Desk:
             self._require_ready()
             if self._loading or (supervisor.news["driven"] and client is not self._driver):
                 raise RobotdError("Another client is driving. Run `robotd stop` first.")
-            self._driver, profile = client, supervisor.profile
+            self._driver, self._loaded, profile = client, {}, supervisor.profile
             self._loading = True
         try:
             # Without the lock, which the heartbeat needs.
             with os.fdopen(os.memfd_create("policy"), "w+b") as file:
                 if bundle:
                     vet(bundle, profile)
-                    label = re.sub(r"[^\w.-]", "_", name)[:40]
-                    name = f"{label}-{hashlib.sha256(bundle).hexdigest()[:12]}.zip"
+                    name = bundle_name(name, bundle)
                     file.write(bundle)
                     file.seek(0)
                 with supervisor.changed:
-                    loop, self._loaded = supervisor.loop, {}
+                    loop = supervisor.loop
                     reply = supervisor.ask({"load": name}, file if bundle else None, PATIENCE)
                     self._loaded = {"controller": name, "instance": _checked(reply)["serial"]}
                     if loop:

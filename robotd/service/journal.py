@@ -11,11 +11,16 @@ from robotd.robot.values import Array
 from robotd.runtime.orders import Message, news_of
 from robotd.runtime.record import Layout
 from robotd.runtime.summary import Summary, motion
+from robotd.service.protocol import DEADMAN
 from robotd.service.recorder import Batch, Recorder
 from robotd.service.recording import Entry
 
-BATCH = 25  # ticks that are summed up together; numpy costs by the call, not by the tick
+BATCH = 0.45  # s of ticks that are summed up and written together, and that a kill can lose
 LEAD_IN = 100  # ticks at rest that are kept, to show why a robot found standing lay down
+TIMED_OUT = {
+    "fault": "deadman",
+    "message": f"No command came for {DEADMAN} s, so the robot halted. Start the walk again.",
+}
 JOINT_FIELDS = ("position", "target", "velocity", "torque", "temperature", "voltage")
 
 
@@ -31,7 +36,7 @@ class Journal:
         self.bundles: dict[str, bytes] = {}
         self.controller: str | None = None
         self.ticks = self._missed = 0
-        self.in_run = False
+        self.in_run = self._timed_out = False
         self._layout, self._summary = Layout(len(profile.joints)), Summary(profile.mass)
         self._entry, self._latest = Entry(), b""
         self._run: list[Entry] = []
@@ -46,6 +51,8 @@ class Journal:
             self._cpu_spent = self._cpu()
             if bundle := self.bundles.get(order["controller"]):
                 self._entry.bundles[order["controller"]] = bundle
+            self._timed_out = False
+        self._timed_out |= order.get("why") == "deadman"
         self._entry.orders.append(order)
 
     def event(self, news: Message) -> None:
@@ -66,7 +73,7 @@ class Journal:
         self._lead_in.clear()
         self._run.append(entry)
         self.in_run = not at_rest
-        if at_rest or len(self._run) >= BATCH:
+        if at_rest or self._layout.time(packed) - self._layout.time(self._run[0].tick) >= BATCH:
             self._digest(ends_run=at_rest)
 
     def cut_off(self, news: Message) -> None:
@@ -91,7 +98,8 @@ class Journal:
     def summary(self) -> dict[str, Any]:
         """Of everything since the latest order to walk."""
         self._digest()
-        return self._summary.figures() | {key: self.news[key] for key in ("fault", "message")}
+        ending = TIMED_OUT if self._timed_out and not self.news["fault"] else self.news
+        return self._summary.figures() | {key: ending[key] for key in ("fault", "message")}
 
     def recording(self) -> dict[str, Any]:
         """Where the latest run is. Waits for the disk."""

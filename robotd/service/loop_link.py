@@ -57,8 +57,11 @@ class LoopLink:
             if data:
                 yield json.loads(data) if data.startswith(b"{") else data
 
-    def ask_to_leave(self) -> None:
-        self._process.terminate()
+    def ask_to_leave(self, for_good: bool) -> None:
+        if for_good:
+            self._process.terminate()
+        else:
+            self.send({"leave": True})
 
     def kill(self) -> None:
         """Once this returns, its ports are free."""

@@ -73,7 +73,10 @@ class Supervised:
     def _take(self, message: Message, fds: list[int], pilot: Pilot) -> None:
         if "command" in message:
             pilot.command, self._commanded = np.array(message.pop("command")), message.pop("at")
-        if "load" in message:
+        if "leave" in message:
+            self.leaving = True
+            self._lying_down_to_leave |= not pilot.torque  # a handover touches no limp robot
+        elif "load" in message:
             threading.Thread(target=self._load, args=(message, fds), daemon=True).start()
         elif "order" in message:
             unknown = message["order"] == "walk" and message["controller"] not in self._controllers

@@ -1,6 +1,5 @@
 """Lays down a robot that the loop has left standing. No numpy: this must not fail to start."""
 
-import math
 from collections.abc import Callable
 from contextlib import closing
 
@@ -45,18 +44,14 @@ def _ramp_down(
     ):
         if max(low - angle, angle - high) > MISPLACED:
             raise DeviceError(f"{name} is far outside its range, so the robot was only released.")
-    if release_now() or not profile.rest:
+    if release_now() or joints.half_powered or not profile.rest:
         return
     joints.engage(profile.kp)
-    # A PWM servo that had no pulses gets none.
-    ramp = Ramp(
-        [r if math.isnan(a) else a for a, r in zip(start, profile.rest, strict=True)], profile.rest
-    )
+    ramp = Ramp(start, profile.rest)
     deadline = ports.clock.now()
     while not ramp.done and not release_now():
         joints.request()
         joints.collect()
-        goals = ramp.advance(PERIOD, joints.readings()[: len(start)])
-        joints.write([a if math.isnan(a) else goal for a, goal in zip(start, goals, strict=True)])
+        joints.write(ramp.advance(PERIOD, joints.readings()[: len(start)]))
         deadline = max(deadline + PERIOD, ports.clock.now())
         ports.clock.sleep_until(deadline)

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from robotd.robot.files import write_text
+from robotd.robot.locations import recordings_folder
 from robotd.robot.profile import Profile
 from robotd.service.recording import Entry, RecordingWriter
 
 log = logging.getLogger(__name__)
 
 BUDGET = 1_000_000_000  # bytes, by default
-COMMIT_EVERY = 0.5  # s; a kill loses no more than this and the supervisor's last poll
 BACKLOG = 500  # batches that may wait for a slow disk
 PARTS = 4  # a run that outgrows this share of the budget goes on in a new file
+BUDGET_FILE = "budget"
 PREFIX = "run-"
 
 
@@ -28,6 +30,16 @@ class Storage:
 
     path: Path
     budget: int | None = None  # bytes; None for a named file
+
+    @classmethod
+    def flight_recorder(cls, of_twin: bool, budget: int | None = None) -> "Storage":
+        """The budget stays with the folder, so no other command prunes it to a smaller one."""
+        folder = recordings_folder() / "twin" if of_twin else recordings_folder()
+        if budget:
+            write_text(folder / BUDGET_FILE, f"{budget}\n")
+        with suppress(OSError, ValueError):
+            return cls(folder, max(int((folder / BUDGET_FILE).read_text()), 1))
+        return cls(folder, BUDGET)
 
 
 @dataclass(frozen=True)
@@ -48,22 +60,16 @@ class Recorder:
         self._queue: queue.Queue[Batch | None] = queue.Queue(4 if wait else BACKLOG)
         self._writer: RecordingWriter | None = None
         self._epoch = 0.0
-        self._held: Batch | None = None
-        self._sent_at = 0.0
         self._overflowed = self._failed = False
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
     def add(self, batch: Batch) -> None:
-        held = self._held or Batch([], [], False)
-        self._held = Batch(held.entries + batch.entries, held.times + batch.times, batch.ends_run)
-        now = time.monotonic()
-        if batch.ends_run or self._wait or now - self._sent_at >= COMMIT_EVERY:
-            try:
-                self._queue.put(self._held, block=self._wait)
-            except queue.Full:
-                self._overflowed = True
-            self._held, self._sent_at = None, now
+        """Each batch is committed to the file."""
+        try:
+            self._queue.put(batch, block=self._wait)
+        except queue.Full:
+            self._overflowed = True
 
     def settle(self) -> None:
         """Wait until all that was handed over is in the file."""
@@ -97,7 +103,8 @@ class Recorder:
         if self._overflowed:
             self._overflowed = False
             raise OSError(0, "the disk is too slow")
-        if batch.entries and not self._writer:
+        taken = self.path and not self._storage.budget  # a named file keeps its first run
+        if batch.entries and not self._writer and not taken:
             self._epoch = time.time() - batch.times[0]
             self._writer = self._open()
         if not self._writer:

@@ -1,8 +1,11 @@
 """The recording format: MCAP, with ticks as ROS 2 messages and everything else as JSON."""
 
+import hashlib
 import io
 import json
 import os
+import re
+import shutil
 import struct
 import time
 from collections.abc import Iterator, Mapping
@@ -14,7 +17,7 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC, IndexType, Writer
 
 from robotd.robot.errors import InputError
-from robotd.robot.files import reading
+from robotd.robot.files import check_writable, reading, replacing
 from robotd.robot.profile import Profile
 from robotd.runtime.orders import Message
 from robotd.runtime.record import Layout
@@ -168,3 +171,40 @@ class Recording:
                 ).records
             except Exception:  # the reader and its decompressor have many ways to say "cut off"
                 self.torn = True
+
+
+def parts_of(path: Path) -> list[Recording]:
+    """A long run is spread over several files, and only the first starts at rest."""
+    parts = [Recording(path)]
+    while parts[0].follows:
+        earlier = path.with_name(Path(parts[0].follows).name)
+        if not earlier.exists() or earlier in (part.path for part in parts):
+            raise InputError(
+                f"{path} goes on from {earlier.name}, which is not beside it. "
+                "Put it there; `robotd report` works without."
+            )
+        parts.insert(0, Recording(earlier))
+    return parts
+
+
+def bundle_name(policy: str, bundle: bytes) -> str:
+    """For its attachment, and the orders that use it."""
+    label = re.sub(r"[^\w.-]", "_", policy)[:40]
+    return f"{label}-{hashlib.sha256(bundle).hexdigest()[:12]}.zip"
+
+
+def check_recordable(path: Path) -> None:
+    """Before the robot moves. Only another recording may be overwritten."""
+    if path.exists():
+        with reading(path) as file:
+            if file.read(len(MCAP0_MAGIC)) not in (MCAP0_MAGIC, b""):
+                raise InputError(f"{path} exists, and is no recording. Record to another file.")
+    check_writable(path)
+
+
+def copy_recording(path: Path, copy: Path) -> None:
+    """Earlier parts of a long run go beside the copy, under their own names."""
+    for part in parts_of(path):
+        target = copy if part.path == path else copy.with_name(part.path.name)
+        with reading(part.path) as source, replacing(target) as file:
+            shutil.copyfileobj(source, file)

@@ -13,7 +13,7 @@ from robotd.robot.faults import Fault, State
 from robotd.runtime.controllers import build_controller
 from robotd.runtime.orders import obey
 from robotd.runtime.record import readings_of
-from robotd.service.recording import Entry, Recording
+from robotd.service.recording import Entry, Recording, parts_of
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Replayed:
 
 
 def replay(path: Path) -> Replayed:
-    parts = _parts(path)
+    parts = parts_of(path)
     profile, layout = parts[0].profile, parts[0].layout
     pilot, result, expected = Pilot(profile), Replayed(), None
     controllers: dict[str, Controller] = {}
@@ -60,17 +60,3 @@ def replay(path: Path) -> Replayed:
 
 def _entries(parts: list[Recording]) -> Iterator[tuple[Recording, Entry]]:
     return ((part, entry) for part in parts for entry in part.entries() if entry.tick)
-
-
-def _parts(path: Path) -> list[Recording]:
-    """A long run is spread over several files, and only the first starts at rest."""
-    parts = [Recording(path)]
-    while parts[0].follows:
-        earlier = path.with_name(Path(parts[0].follows).name)
-        if not earlier.exists() or earlier in (part.path for part in parts):
-            raise InputError(
-                f"{path} goes on from {earlier.name}, which is not beside it. "
-                "Put it there; `robotd report` works without."
-            )
-        parts.insert(0, Recording(earlier))
-    return parts

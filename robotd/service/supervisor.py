@@ -154,7 +154,7 @@ class Supervisor:
                     look_at, outdated = now + RETRY, loop.setup.is_outdated()
                 if not dismissed and (self.leaving or self.lent or outdated):
                     dismissed = True
-                    loop.link.ask_to_leave()
+                    loop.link.ask_to_leave(for_good=self.leaving)
                 if loop.link.ended or now - loop.heard > (limit if self.ticking else START_TIME):
                     loop.link.ended = True
                     return dismissed

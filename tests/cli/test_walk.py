@@ -1,9 +1,11 @@
+import json
+
 import pytest
 import yaml
 
 from robotd.robot.robot_file import find_robot
 from tests import networks
-from tests.processes import answer, emulator, invoke, robotd
+from tests.processes import answer, emulator, invoke, robotd, started, wait_for
 from tests.rig import two_buses
 
 SIM = "walk", "--sim", "--fast", "--robot", "dynamixel-quad"
@@ -83,6 +85,7 @@ def test_a_fall_is_status_1_with_its_figures(tmp_path):
         ((*SIM, *TROT, "--terrain", "rogh:1"), "Did you mean 'rough'"),
         ((*SIM, *TROT, "--terrain", "step"), "step:N"),
         ((*SIM, *TROT, "--record", "/nowhere/run.mcap"), "Cannot write"),
+        ((*SIM, *TROT, "--record", "x" * 300), "too long"),
         ((*SIM, *TROT, "--view"), "needs a display"),
         (("walk", *TROT, "--terrain", "flat"), "Add --sim"),
         (("walk", *TROT, "--fast"), "Add --sim"),
@@ -95,6 +98,24 @@ def test_bad_usage_is_status_2_with_the_next_step(arguments, words, monkeypatch)
     for display in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(display, raising=False)
     assert words in invoke(*arguments, status=2)
+
+
+def test_a_recording_overwrites_no_other_kind_of_file(tmp_path):
+    policy = networks.linear(tmp_path)
+    text = policy.read_text()
+    assert "no recording" in invoke(*SIM, *TROT, "--record", policy, status=2)
+    assert policy.read_text() == text
+
+
+def test_a_walk_that_loses_its_adapter_keeps_its_recording(tmp_path):
+    emulated, run = tmp_path / "emulated.yaml", tmp_path / "run.mcap"
+    walk = "walk", "--robot", emulated, *TROT, "--record", run, "--json"
+    with emulator("dynamixel-quad", emulated) as robot, started(*walk) as process:
+        wait_for(run.exists)
+        robot.kill()
+        figures = json.loads(process.stdout.read())
+    assert figures["fault"] == "device_lost"
+    assert invoke("replay", run)["ticks"] == figures["ticks"] > 20
 
 
 def test_the_emulator_never_overwrites_a_real_robots_file(tmp_path):

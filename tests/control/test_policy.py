@@ -1,6 +1,7 @@
 """The policy engine, against what each manifest key is documented to do."""
 
 import numpy as np
+import onnx
 import pytest
 import yaml
 from hypothesis import given
@@ -133,6 +134,16 @@ def test_a_manifest_is_found_inside_the_network_or_beside_it_and_travels_with_it
     )
     inside = load_policy(tmp_path / "packed.onnx")
     assert inside.manifest == beside.manifest == open_bundle(pack_bundle(inside)).manifest
+
+
+def test_external_weights_travel_with_the_policy_whatever_their_name(tmp_path):
+    path = linear(tmp_path, bias=1.0)
+    model = path.with_suffix(".onnx")
+    outside = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
+    onnx.save(onnx.load(model), model, **outside)
+    bundle = pack_bundle(load_policy(path))
+    (tmp_path / "weights.bin").unlink()
+    assert Policy(open_bundle(bundle), PROFILE).step(STANDING, np.zeros(3))[0] == 0.25
 
 
 @pytest.fixture(scope="module")

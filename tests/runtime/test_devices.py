@@ -202,6 +202,35 @@ def test_a_restart_clears_the_latched_watchdog_without_a_move(walking):
     assert (walking.height < LYING, walking.powered[-1]) == (True, 0)
 
 
+def test_a_servo_that_comes_back_with_torque_powers_no_other(walking):
+    silence_a_servo(walking)
+    walking.run_until(State.FAULT)
+    walking.run(2)
+    walking.chain.servos[0].silent = False
+    walking.run(2)
+    assert (max(walking.powered[-150:]), walking.powered[-1]) == (1, 0)
+
+
+def test_a_robot_found_half_powered_is_released(walking):
+    walking.hardware.close()
+    walking.chain.servos[0].reboot()
+    walking.clock.sleep_until(walking.clock.now() + 0.5)
+    walking.restart()
+    walking.run(0.02)
+    assert (walking.powered[-1], walking.pilot.torque) == (0, False)
+
+
+def test_lying_down_releases_what_it_can_reach_of_a_bus_that_will_not_open(walking):
+    walking.hardware.close()
+    silence_a_servo(walking)
+    walking.restart()
+    walking.run(1)
+    assert walking.powered[-1] == 12
+    walking.pilot.lie_down()
+    walking.run(0.1)
+    assert walking.powered[-1] == 1
+
+
 def test_a_wrong_calibration_is_caught_before_torque():
     drawn = nominal_calibration(description())
     wrong = {"FL_calf": drawn.joints["FL_calf"].model_copy(update={"zero": 2.5})}

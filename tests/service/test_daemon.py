@@ -56,10 +56,13 @@ def test_a_client_that_vanishes_stops_the_robot(tap, blow):
         walk.send_signal(blow)
         struck = time.monotonic()
         wait_for(lambda: client.status()["state"] == "standing")
-        walk.kill()
         time.sleep(0.3)
         assert (tap.since(struck + 0.5)["goal"] == tap.since()["goal"][-1]).all()
         assert tap.height > STANDING
+        if blow is signal.SIGSTOP:
+            walk.send_signal(signal.SIGCONT)
+            assert (walk.wait(), "deadman" in walk.stdout.read()) == (1, True)
+            assert tap.lay_down(struck)
 
 
 def test_it_waits_for_a_robot_and_recovers_from_an_unplugged_adapter(home, tmp_path):

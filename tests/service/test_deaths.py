@@ -24,7 +24,7 @@ def strike(blow, *pids):
 
 
 def replays_exactly(home):
-    (path,) = (home / "recordings").iterdir()
+    (path,) = (home / "recordings").glob("*.mcap")
     replayed = replay(path)
     return replayed.ticks > 50 and replayed.first_difference is None
 
@@ -51,7 +51,7 @@ def test_the_loop_lays_down_the_robot_of_a_dead_supervisor(tap, home, blow):
         wait_for(lambda: tap.limp)
         assert tap.walking_ended(struck) < 0.2
         assert tap.lay_down(struck)
-        (path,) = (home / "recordings").iterdir()
+        (path,) = (home / "recordings").glob("*.mcap")
         recording = Recording(path)
         ticks = recording.layout.table([entry.tick for entry in recording.entries()])
         assert not recording.torn

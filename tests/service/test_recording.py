@@ -5,6 +5,7 @@ import pytest
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 
+from robotd.control.controller import Stance
 from robotd.control.trot import Trot
 from robotd.devices.clock import SimulatedClock
 from robotd.robot.errors import InputError
@@ -12,8 +13,8 @@ from robotd.robot.robot_file import find_robot
 from robotd.robot.scene import Scene
 from robotd.service import recording as recording_format
 from robotd.service.journal import Journal
-from robotd.service.recorder import Recorder, Storage
-from robotd.service.recording import EVENTS, TICKS, Recording, RecordingWriter
+from robotd.service.recorder import BUDGET, Recorder, Storage
+from robotd.service.recording import EVENTS, TICKS, Recording, RecordingWriter, copy_recording
 from robotd.service.replay import replay
 from robotd.service.simulation import Simulation
 from robotd.sim.twin import load_twin
@@ -62,15 +63,11 @@ def test_foxgloves_own_reader_decodes_it(run):
     packed = [entry.tick for entry in recording.entries()][150]
     assert len(ticks) == count
     assert list(ticks[150].target) == recording.layout.row(packed)["target"].tolist()
-    observation, action = recording.layout.policy_values(packed)
-    assert (list(ticks[150].observation), list(ticks[150].action)) == (
-        list(observation),
-        list(action),
-    )
-    assert (len(observation), len(action)) == (120, 16)
+    assert (len(ticks[150].observation), len(ticks[150].action)) == (120, 16)
+    assert ticks[150].observation[15] == pytest.approx(2 * 0.2)  # the command, scaled
     assert [events[0]["state"], events[-1]["state"]] == ["standing_up", "passive"]
     assert attached["robot.yaml"] == find_robot("dynamixel-quad").read_bytes()
-    assert manifest in attached["policy.zip"]
+    assert manifest in next(data for name, data in attached.items() if name.startswith("policy-"))
 
 
 def test_a_file_torn_by_a_power_cut_replays_up_to_the_tear(run, tmp_path):
@@ -105,8 +102,34 @@ def record_trot(storage, seconds):
 def test_a_long_run_replays_across_its_files(tmp_path):
     last = record_trot(Storage(tmp_path, budget=300_000), 3)
     assert len(list(tmp_path.iterdir())) > 1
+    copy_recording(last, last := tmp_path / "elsewhere" / "copy.mcap")
     assert replay(last).ticks > 300
     assert replay(last).first_difference is None
+
+
+def test_a_folder_keeps_its_budget_and_the_twin_has_its_own():
+    Storage.flight_recorder(of_twin=False, budget=123)
+    robots, twins = Storage.flight_recorder(False), Storage.flight_recorder(True)
+    assert (robots.budget, twins.budget) == (123, BUDGET)
+    assert robots.path != twins.path
+
+
+@pytest.mark.parametrize("period", [0.05, 0.02, 0.005])
+def test_the_file_is_never_more_than_half_a_second_behind(tmp_path, period):
+    twin, behind = load_twin("dynamixel-quad", Scene()), []
+    recorder = Recorder(Storage(tmp_path / "run.mcap"), twin.profile, {})
+    journal, stance, sizes = Journal(twin.profile, recorder), Stance(twin.profile), {}
+    stance.period = period
+
+    def watch(_):
+        recorder.settle()
+        size = recorder.path and recorder.path.stat().st_size
+        now = twin.world.data.time
+        behind.append(now - sizes.setdefault(size, now))
+
+    Simulation(twin, journal, watch).walk("stance", stance, (0, 0, 0), 1, SimulatedClock())
+    recorder.close()
+    assert 0.3 < max(behind) <= 0.51
 
 
 def test_old_recordings_make_room_and_other_files_stay(tmp_path):

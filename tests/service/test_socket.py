@@ -87,6 +87,12 @@ def test_a_bad_policy_is_refused_and_a_good_one_takes_over(tap, tmp_path):
                 client.load_bundle("bad", bundle)
         with pytest.raises(InputError, match="Did you mean 'trot'"):
             client.load_gait("trod")
+        with Client() as other:
+            other.load_gait()
+        with pytest.raises(InputError):
+            client.load_bundle("bad", b"no zip")
+        with pytest.raises(RobotdError, match="Nothing is loaded"):
+            client.walk()
         assert tap.limp
         start_trotting(client, 0.3)
         client.load_policy(networks.walking_tcn(tmp_path))
@@ -97,12 +103,19 @@ def test_a_bad_policy_is_refused_and_a_good_one_takes_over(tap, tmp_path):
     assert replay(tmp_path / summary["recording"]).first_difference is None
 
 
-def test_a_stop_between_loading_and_walking_cancels_the_walk(tap):
+def test_a_stop_cancels_a_move_that_has_not_begun(tap):
     with daemon() as (_, client), Client() as other:
         client.load_gait()
         other.stop()
         with pytest.raises(RobotdError, match="stopped this walk"):
             client.walk((0.2, 0, 0))
+        other.borrow()
+        threading.Timer(0.3, lambda: (other.stop(), other.close())).start()
+        with pytest.raises(RobotdError, match=r"stopped the robot|is starting"):
+            client.stand()
+        assert (
+            wait_for(lambda: client.status()["loop_pid"] and client.status()["state"]) == "passive"
+        )
     assert tap.limp
 
 

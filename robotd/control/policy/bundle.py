@@ -1,6 +1,7 @@
 """A policy as one blob, to hand to a daemon that cannot read the user's files and to record."""
 
 import io
+import re
 import tempfile
 import zipfile
 from pathlib import Path
@@ -13,21 +14,33 @@ from robotd.robot.errors import InputError
 from robotd.robot.files import read_bytes
 
 MEMORY_DISK = Path("/dev/shm")  # has room when the real disk is full
+MAX_FILES = 1000
+LOCATION = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")  # an external_data key, and a length
 
 
 def pack_bundle(files: PolicyFiles) -> bytes:
     """A zip of the manifest, the network and any weights that were exported beside it."""
     model = files.network.path
-    weights = model.with_name(f"{model.name}.data")
-    members = {Path(files.document.source).stem + ".yaml": files.document.text}
-    members["policy.onnx"] = read_bytes(model, MAX_BYTES)
-    if weights.exists():
-        members[weights.name] = read_bytes(weights, MAX_BYTES)
+    network = read_bytes(model, MAX_BYTES)
+    label = re.sub(r"[^\w.-]", "_", Path(files.document.source).stem)
+    members = {f"{label}.yaml": files.document.text, "policy.onnx": network}
+    room = MAX_BYTES
+    for name in _weight_files(network):
+        path = model.parent / name
+        if path.is_file() and path.resolve().is_relative_to(model.parent.resolve()):
+            members[name] = read_bytes(path, room)
+            room -= len(members[name])
     blob = io.BytesIO()
     with zipfile.ZipFile(blob, "w") as archive:
         for name, data in members.items():
             archive.writestr(zipfile.ZipInfo(name), data)  # undated, so equal files pack equal
     return blob.getvalue()
+
+
+def _weight_files(network: bytes) -> list[str]:
+    """Found by their protobuf bytes, since the onnx package is not installed on a robot."""
+    found = (network[key.end() : key.end() + key[1][0]] for key in LOCATION.finditer(network))
+    return sorted({name.decode(errors="replace") for name in found})
 
 
 def open_bundle(blob: bytes) -> PolicyFiles:
@@ -39,8 +52,10 @@ def open_bundle(blob: bytes) -> PolicyFiles:
             ) as folder,
         ):
             manifest, *rest = archive.infolist()
-            if len(rest) > 2 or sum(member.file_size for member in archive.filelist) > len(blob):
-                raise ValueError("it is compressed, or holds other files")
+            if len(rest) > MAX_FILES or sum(member.file_size for member in archive.filelist) > len(
+                blob
+            ):
+                raise ValueError("it is compressed, or holds too many files")
             document = Document.parse(archive.read(manifest), manifest.filename)
             checked = document.validate(Manifest)
             archive.extractall(folder, rest)

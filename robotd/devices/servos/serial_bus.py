@@ -99,7 +99,9 @@ class SerialServoBus(ABC):
         except DeviceError:
             self.close()
             raise
-        return None if self._limp else list(self.state.angle)
+        angles = zip(self._servos, self.state.angle, strict=True)
+        held = [angle if inspection.has_torque(servo) else math.nan for servo, angle in angles]
+        return None if self._limp else held
 
     def survey(self) -> dict[Servo, Values]:
         """Fill `state` as `open` does, but only tell what that would correct. `close` after."""
