@@ -20,7 +20,7 @@ bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.tick
 	$(BIN)/python -m benchmarks.daemon
 
-# The pip that comes with Python 3.10 searches for the test tools' versions without end.
+# The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:
 	$(PYTHON) -m venv --upgrade-deps .venv
 
