@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from robotd.robot.description import Description
-from robotd.robot.document import to_yaml
+from robotd.robot.document import MAX_BYTES, to_yaml
 from robotd.robot.errors import InputError
-from robotd.robot.files import reading, write_text
+from robotd.robot.files import read_bytes, write_text
 from robotd.robot.robot_file import RobotFile
 from robotd.robot.scene import Scene
 from robotd.sim.emulated_robot import STEP, EmulatedRobot
@@ -23,12 +23,12 @@ def emulating(
     original: RobotFile, path: Path, scene: Scene
 ) -> Iterator[tuple[WireServer, EmulatedRobot]]:
     """The robot file appears last, so a program may wait for it."""
-    calibration_path = path.with_name(f"{path.stem}.calibration.yaml")
+    calibration_path = path.absolute().with_name(f"{path.stem}.calibration.yaml")
     for output in (path, calibration_path):
         _check_replaceable(output)
     with tempfile.TemporaryDirectory(prefix="robotd-") as folder:
         data = _rewired(original.description.model_dump(exclude_none=True), Path(folder))
-        description = Description.model_validate(data | {"calibration": calibration_path.name})
+        description = Description.model_validate(data | {"calibration": str(calibration_path)})
         robot = EmulatedRobot(description, scene=scene)
         with WireServer(robot.wires, robot.step, STEP) as server:
             write_text(calibration_path, MARK + to_yaml(robot.calibration))
@@ -51,8 +51,8 @@ def _rewired(data: Any, folder: Path) -> Any:
 def _check_replaceable(path: Path) -> None:
     """A real robot's file or calibration is never overwritten."""
     if path.exists():
-        with reading(path) as file:
-            if file.read(len(MARK)) not in (MARK.encode(), b""):
-                raise InputError(
-                    f"{path} exists, and is not the emulator's. Remove it, or --write elsewhere."
-                )
+        text = read_bytes(path, MAX_BYTES).decode(errors="replace")
+        if text and not text.startswith(MARK) and "emulated: true" not in text.splitlines():
+            raise InputError(
+                f"{path} exists, and is not the emulator's. Remove it, or --write elsewhere."
+            )
