@@ -1,6 +1,7 @@
 """MuJoCo's viewer, following the robot."""
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from robotd.robot.errors import InputError
 from robotd.sim.world import World
 
 FRAME = 1 / 30  # s
+CLOSING_TIME = 5.0  # s
 DISTANCE = 4  # sizes of the robot
 
 
@@ -19,6 +21,7 @@ def viewing(world: World) -> Iterator[Callable[[], bool]]:
         raise InputError("--view needs a display, and there is none. Leave it out.")
     import mujoco.viewer
 
+    others = set(threading.enumerate())
     with mujoco.viewer.launch_passive(
         world.model, world.data, show_left_ui=False, show_right_ui=False
     ) as viewer:
@@ -37,4 +40,7 @@ def viewing(world: World) -> Iterator[Callable[[], bool]]:
                 viewer.sync()
             return bool(viewer.is_running())
 
+        drawing = set(threading.enumerate()) - others
         yield redraw
+    for thread in drawing:  # or GLFW is shut down under it at exit, which crashes
+        thread.join(CLOSING_TIME)
