@@ -7,7 +7,6 @@ four-byte header. So the loop packs a tick once, and it goes into a recording as
 import struct
 from collections.abc import Sequence
 from dataclasses import fields
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -90,11 +89,6 @@ class Layout:
         self.dtype = np.dtype(
             [(name, "<f8", () if w == 1 else (self._widths[name],)) for name, w in FIELDS.items()]
         )
-        starts = accumulate(self._widths.values(), initial=0)
-        self._places = {
-            name: start if FIELDS[name] == 1 else slice(start, start + width)
-            for (name, width), start in zip(self._widths.items(), starts, strict=False)
-        }
         self._end = len(CDR_HEADER) + self.dtype.itemsize
 
     def schema(self) -> str:
@@ -109,16 +103,15 @@ class Layout:
         block = b"".join([tick[len(CDR_HEADER) : self._end] for tick in packed])
         return np.frombuffer(block, self.dtype)
 
-    def row(self, packed: bytes) -> dict[str, Any]:
-        """One tick's FIELDS, as plain numbers and arrays."""
-        values = np.frombuffer(packed[len(CDR_HEADER) : self._end])
-        return {name: values[where] for name, where in self._places.items()}
+    def row(self, packed: bytes) -> Any:
+        """One tick's FIELDS, by name."""
+        return np.frombuffer(packed[len(CDR_HEADER) : self._end], self.dtype)[0]
 
     def time(self, packed: bytes) -> float:
         return float(DOUBLE.unpack_from(packed, _TIME)[0])
 
 
-def readings_of(row: dict[str, Any]) -> Readings:
+def readings_of(row: Any) -> Readings:
     readings = Readings(*[row[name] for name in _READINGS])
     readings.driving, readings.connected = bool(readings.driving), bool(readings.connected)
     return readings

@@ -40,6 +40,7 @@ class TrajectoryGenerator:
         self.frequency = np.zeros((*batch, 4))
         self.base_frequency: Array = np.zeros((*batch, 1))
         self.feet = np.zeros((*batch, 4, 3))
+        self._stepping = np.array([spec.frequency])
         self.paced = True  # False leaves the base frequency to the caller
         self._idle = np.zeros((*batch, 1))  # s
 
@@ -60,6 +61,9 @@ class TrajectoryGenerator:
     def pace(self, state: BodyState, command: Array) -> None:
         """Stop stepping after a while of zero command; start on a command or a push."""
         if not self.paced:
+            return
+        if command.ndim == 1 and any(command.tolist()):  # one robot on its way: most ticks
+            self._idle[0], self.base_frequency = 0, self._stepping
             return
         velocity = state.linear_velocity
         calm = np.hypot(velocity[..., :1], velocity[..., 1:2]) <= self._spec.step_above
