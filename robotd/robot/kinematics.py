@@ -82,6 +82,10 @@ class Kinematics:
         feet: Array = waves.dot(self._amplitudes).reshape(*angles.shape[:-1], -1, 3) + self.hips
         return feet
 
+    def height(self, pose: Sequence[float]) -> float:
+        """Of the body's origin above level ground."""
+        return float((self.foot_radius - self.feet(np.array(pose))[:, 2]).mean())
+
     def rolling(self) -> Array:
         """[joint, leg x xyz]: how far a round foot's centre rolls along the ground per radian."""
         roll, _, pitch = self._swing_per_angle.reshape(-1, 3, len(self.hips)).transpose(1, 0, 2)

@@ -12,6 +12,7 @@ TERRAINS = {
     "step": ("height in metres", 1.0),
     "stairs": ("rise in metres", 0.5),
     "slope": ("angle in degrees", 45.0),
+    "mixed": ("height of bumps and steps in metres", 0.5),
     "slippery": ("friction coefficient", 2.0),
 }
 

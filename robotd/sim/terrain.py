@@ -1,18 +1,23 @@
 """The ground that the twin walks on."""
 
 import math
+from itertools import product
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from robotd.robot.scene import Terrain
+from robotd.robot.values import Array
 
 AHEAD = 1.2  # m from the start to a step, stairs or a slope
 REACH = 20.0  # m, half the side of everything that is not the endless floor
 BUMP_SPACING = 0.1  # m
 CLEARING = 0.6  # m around the start that stay level
 TREAD, TREADS = 0.3, 10  # m, count
+PARK = 4.0  # m, half the side of the mixed terrain
+HILLS, HILL_WAVE = 4.0, 1.3  # their height in the mixed terrain's bumps; rad/m
+SLIPPERY = 0.3  # its friction there
 CONTACT = ("contype", "conaffinity", "condim", "priority", "friction", "solref", "solimp", "rgba")
 
 
@@ -21,8 +26,8 @@ def lay(terrain: Terrain, spec: Any, rng: np.random.Generator) -> None:
     planes = [g for g in spec.worldbody.geoms if g.type == mujoco.mjtGeom.mjGEOM_PLANE]
     floor = planes[0] if planes else add_floor(spec)
 
-    def add(**shape: Any) -> None:
-        spec.worldbody.add_geom(**{key: getattr(floor, key) for key in CONTACT}, **shape)
+    def add(**shape: Any) -> Any:
+        return spec.worldbody.add_geom(**{key: getattr(floor, key) for key in CONTACT}, **shape)
 
     box = mujoco.mjtGeom.mjGEOM_BOX
     if terrain.kind == "slippery":
@@ -38,12 +43,34 @@ def lay(terrain: Terrain, spec: Any, rng: np.random.Generator) -> None:
         tilt = [math.cos(half), 0, -math.sin(half), 0]
         add(type=box, pos=centre, quat=tilt, size=[REACH, REACH, 1])
     elif terrain.kind == "rough":
-        axis = np.linspace(-REACH, REACH, round(2 * REACH / BUMP_SPACING) + 1)
-        heights = rng.random((len(axis), len(axis))) * (np.hypot(axis[:, None], axis) > CLEARING)
-        field = spec.add_hfield(name="robotd_rough", nrow=len(axis), ncol=len(axis))
-        field.size, field.userdata = [REACH, REACH, terrain.size, 0.1], heights.ravel()
-        # Sunk a little, so that where it is level the feet touch the floor alone.
-        add(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=field.name, pos=[0, 0, -0.002])
+        x, _ = _grid(REACH)
+        add(**_height_field(spec, REACH, terrain.size * rng.random(x.shape)))
+    elif terrain.kind == "mixed":
+        # A quarter each, anticlockwise from ahead and left: bumps, hills, blocks, slippery ground.
+        x, y = _grid(PARK + 2)
+        hills = HILLS * terrain.size * (np.sin(x * HILL_WAVE) * np.sin(y * HILL_WAVE)) ** 2
+        heights = (y > 0) * np.where(x > 0, terrain.size * rng.random(x.shape), hills)
+        add(**_height_field(spec, PARK + 2, heights))
+        for across, along in product(np.linspace(-PARK, -1.3, 3), repeat=2):
+            extent = [*rng.uniform(0.25, 0.55, 2), terrain.size * rng.uniform(0.5, 1)]
+            add(type=box, pos=[across, along, 0], size=extent)
+        extent = [PARK / 2, PARK / 2, 0.1]
+        sheet = add(type=box, pos=[CLEARING + PARK / 2, -CLEARING - PARK / 2, -0.097], size=extent)
+        sheet.friction[0], sheet.priority = SLIPPERY, 100
+
+
+def _grid(reach: float) -> tuple[Array, ...]:
+    axis = np.linspace(-reach, reach, round(2 * reach / BUMP_SPACING) + 1)
+    return tuple(np.meshgrid(axis, axis))
+
+
+def _height_field(spec: Any, reach: float, heights: Array) -> dict[str, Any]:
+    """The shape of a geom for heights on the grid, level around the start."""
+    heights = heights * (np.hypot(*_grid(reach)) > CLEARING)
+    field = spec.add_hfield(name="robotd_rough", nrow=len(heights), ncol=len(heights))
+    field.size, field.userdata = [reach, reach, heights.max(), 0.1], heights.ravel()
+    # Sunk a little, so that where it is level the feet touch the floor alone.
+    return {"type": mujoco.mjtGeom.mjGEOM_HFIELD, "hfieldname": field.name, "pos": [0, 0, -0.002]}
 
 
 def add_floor(spec: Any) -> Any:

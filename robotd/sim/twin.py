@@ -10,20 +10,20 @@ from robotd.robot.calibration import nominal_calibration
 from robotd.robot.description import Description
 from robotd.robot.profile import Profile, profile_of
 from robotd.robot.robot_file import RobotFile, find_robot, is_mjcf
-from robotd.robot.rotations import rotation_matrix
 from robotd.robot.scene import Scene
 from robotd.robot.values import Array, Gains, Readings, Targets
 from robotd.sim.build import build_spec
 from robotd.sim.mjcf import profile_of_model, read_spec
+from robotd.sim.sensors import (
+    ACCELEROMETER_WINDOW,
+    VELOCITY_LAG,
+    read_encoders,
+    read_imu,
+    servo_delay,
+)
 from robotd.sim.world import World
 
-SERVO_DELAY = 0.006  # s from the reading to the servo acting on the goal that came of it
-PWM_DELAY = 0.016  # s; a pulse also waits half of its 20 ms frame on average
-VELOCITY_LAG = (0.02, 0.05)  # s, the span that users of Dynamixels report
-ANGLE_STEP, SPEED_STEP = 2 * math.pi / 4096, 0.024  # rad and rad/s, of the encoders
-ACCELEROMETER_WINDOW = 0.008  # s, for the BNO055's 62.5 Hz filter
-# Standard deviations: of the quaternion, rad/s, m/s^2; then rad and rad/s for ideal encoders.
-IMU_NOISE = np.repeat([0.001, 0.005, 0.05], [4, 3, 3])
+# Standard deviations of ideal encoders, rad and rad/s.
 ENCODER_NOISE = np.array([[0.0002], [0.02]])
 
 
@@ -56,7 +56,7 @@ class Twin:
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
         self._lag = world.rng.uniform(*VELOCITY_LAG)
         self._longest_step = world.model.opt.timestep
-        self._delay = PWM_DELAY if profile.starts_blind else SERVO_DELAY * self._has_servos
+        self._delay = servo_delay(profile) * self._has_servos
         self._trail: deque[Array] = deque([world.position])
         self._goals: deque[tuple[int, Array]] = deque()  # by the physics step when they act
         self._steps_taken = 0
@@ -75,6 +75,7 @@ class Twin:
         self._period = period
         self._steps = math.ceil(period / self._longest_step - 1e-9)
         self._step = self.world.model.opt.timestep = period / self._steps
+        self.world.average_over(self._steps)
         # A servo reports its mean speed over a window, which lags by half of that window.
         self._trail = deque(self._trail, maxlen=1 + max(1, round(2 * self._lag / period)))
 
@@ -90,8 +91,7 @@ class Twin:
             speed = (self._trail[-1] - self._trail[0]) / (
                 max(len(self._trail) - 1, 1) * self._period
             )
-            position = (world.position / ANGLE_STEP).round() * ANGLE_STEP
-            velocity = (speed / SPEED_STEP).round() * SPEED_STEP
+            position, velocity = read_encoders(world.position, speed)
         else:
             position, velocity = [world.position, world.velocity] + ENCODER_NOISE * noise(
                 (2, self._count)
@@ -102,10 +102,7 @@ class Twin:
 
         imu = np.array([1.0, 0, 0, 0, 0, 0, 0, 0, 0, 9.81])
         if self.profile.has_imu:
-            felt = self._acceleration @ rotation_matrix(world.orientation)
-            imu = np.concatenate((world.orientation, world.angular_velocity, felt))
-            imu += IMU_NOISE * noise(10)
-            imu[:4] /= math.hypot(*imu[:4])
+            imu = read_imu(world.orientation, world.angular_velocity, self._acceleration, noise(10))
         position, velocity, torque, voltage, temperature = joints
         return Readings(
             world.data.time,

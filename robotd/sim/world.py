@@ -1,6 +1,7 @@
 """A robot on its terrain in MuJoCo, with its motors and the truth about it."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,6 +65,7 @@ class World:
         self.drive(np.zeros(len(ids)), np.zeros(len(ids)))
         self.aim(self.position)
         mujoco.mj_forward(model, data)
+        self.average_over(round(0.02 / model.opt.timestep))
 
     def _make_position_drives(self) -> None:
         model, motors = self.model, self._motors
@@ -98,9 +100,19 @@ class World:
     def aim(self, targets: Array) -> None:
         self.data.ctrl[self._motors] = targets * self._gear
 
+    def push(self, force: Sequence[float]) -> None:
+        """Newtons on the trunk in the world's axes, until the next call."""
+        self.data.xfrc_applied[self._trunk, :3] = force
+
     def step(self, count: int) -> None:
-        if count:
-            mujoco.mj_step(self.model, self.data, count)
+        for _ in range(count):
+            mujoco.mj_step(self.model, self.data)
+            self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
+
+    def average_over(self, steps: int) -> None:
+        """Power peaks as each new goal arrives, so a single look a tick would misjudge it."""
+        self._recent: deque[tuple[Array, Array]] = deque(maxlen=steps)
+        self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
 
     def heat(self, duration: float) -> None:
         if self._stall.size:
@@ -122,12 +134,13 @@ class World:
         return np.asarray(self.data.qfrc_actuator.take(self._dofs) - self._back_emf * self.velocity)
 
     def truth(self) -> tuple[float, ...]:
-        """Position; forward, sideways and yaw speed; positive joint power per unit of weight;
-        whether it has toppled; whether its trunk touches the ground."""
+        """Position; forward, sideways and yaw speed; mean positive joint power per unit of
+        weight; whether it has toppled; whether its trunk touches the ground."""
         data = self.data
         axes = data.xmat[self._trunk].reshape(3, 3)
         forward, sideways, _ = data.qvel[:3] @ axes
-        power = np.maximum(self.torque * self.velocity, 0).sum()
+        drive, speed = np.array(self._recent).take(self._dofs, -1).transpose(1, 0, 2)
+        power = np.maximum((drive - self._back_emf * speed) * speed, 0).sum() / len(speed)
         pairs = data.contact.geom
         grounded = (self._is_trunk[pairs] & self._is_ground[pairs[:, ::-1]]).any()
         weight = -self.mass * self.model.opt.gravity[2]
