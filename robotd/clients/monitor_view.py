@@ -30,7 +30,8 @@ def view(status: Fields) -> Group:
     if "joints" in status:
         lines = Table.grid(padding=(0, 2))
         for label, words in LINES.items():
-            lines.add_row(plain(label, "dim"), plain(words(status)))
+            if text := words(status):
+                lines.add_row(plain(label, "dim"), plain(text))
         parts += [lines, Text(), _joints(status["joints"])]
     return Group(*parts)
 
@@ -87,6 +88,15 @@ def _body(status: Fields) -> str:
     )
 
 
+def _probe(status: Fields) -> str:
+    """What the policy believes, if it says."""
+    if not (probe := status.get("probe")):
+        return ""
+    feet = "".join("●" if (chance or 0) > 0.5 else "○" for chance in probe["foot_contact"])
+    force = " ".join(_number(newtons, "+.1f") for newtons in probe["external_force"])
+    return f"feet down {feet}  friction {_number(probe['friction'], '.2f')}  force {force} N"
+
+
 def _timing(status: Fields) -> str:
     return (
         f"{status['rate']:g} Hz  latency {status['latency_us'] / 1000:.2f} ms  "
@@ -101,6 +111,7 @@ def _errors(status: Fields) -> str:
 LINES: dict[str, Callable[[Fields], str]] = {
     "motion": _motion,
     "body": _body,
+    "probe": _probe,
     "timing": _timing,
     "errors": _errors,
 }

@@ -7,12 +7,18 @@ import numpy as np
 from robotd.robot.profile import Profile
 from robotd.robot.values import Array, BodyState, Gains
 
+# What a policy may say of its surroundings, with each one's width: the chance that each foot is on
+# the ground, the friction there, and the external force on the trunk (N, body frame).
+PROBE = {"foot_contact": 4, "friction": 1, "external_force": 3}
+NO_PROBE = np.full(sum(PROBE.values()), np.nan)
+
 
 class Controller(Protocol):
     period: float  # s between ticks
     gains: Gains
     stance: Array  # the pose that it starts from
     stands_by_itself: bool  # it can be trusted to keep still on a zero command
+    probe: Array  # of the last step
 
     @property
     def observation(self) -> Array:
@@ -32,6 +38,7 @@ class Stance:
 
     period = 0.02
     stands_by_itself = True
+    probe: Array = NO_PROBE
 
     def __init__(self, profile: Profile) -> None:
         self.gains = Gains(np.array(profile.kp), np.array(profile.kd))

@@ -34,7 +34,7 @@ class Trot(Stance):
         self._off_the_legs = self.stance - self._legs.angles(self._home)
         x, y, z = self._home.T
         height, settings = float(-z.mean()), profile.trot
-        self._frequency = settings.frequency or FREQUENCY * math.sqrt(GRAVITY / height)
+        self.frequency = settings.frequency or FREQUENCY * math.sqrt(GRAVITY / height)
         self._lift = settings.lift or LIFT * height
         self._stride = settings.stride or STRIDE * height
         self._duty = settings.duty
@@ -54,12 +54,12 @@ class Trot(Stance):
 
     def step(self, state: BodyState, command: Array) -> Array:
         self._command += (self._within_stride(command) - self._command) * (self.period / EASING)
-        self._phase = (self._phase + self._frequency * self.period) % 1
+        self._phase = (self._phase + self.frequency * self.period) % 1
         phase = (self._phase + self._offsets) % 1
         swing = np.maximum(phase - self._duty, 0) / (1 - self._duty)
         # Keeps pace with the ground all cycle, and wins the distance back while in the air.
         along = self._duty / 2 - phase + swing * swing * (3 - 2 * swing)
-        feet = self._home + (self._sweep @ self._command) * (along / self._frequency)[:, None]
+        feet = self._home + (self._sweep @ self._command) * (along / self.frequency)[:, None]
         feet[:, 2] += self._lift * np.sin(np.pi * swing)
         load = np.maximum(1 - np.sin(np.pi * swing) * UNLOADING, 0)
         targets: Array = (
@@ -69,5 +69,5 @@ class Trot(Stance):
 
     def _within_stride(self, command: Array) -> Array:
         speeds = self._sweep @ command
-        stroke = np.hypot(speeds[:, 0], speeds[:, 1]).max() * self._duty / self._frequency
+        stroke = np.hypot(speeds[:, 0], speeds[:, 1]).max() * self._duty / self.frequency
         return command * (self._stride / stroke) if stroke > self._stride else command

@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from robotd.control.controller import NO_PROBE, PROBE
 from robotd.control.pilot import Pilot
+from robotd.robot.faults import State
 from robotd.robot.values import Array, Readings
 
 CDR_HEADER = b"\x00\x01\x00\x00"  # little-endian
@@ -49,6 +51,7 @@ FIELDS = {
     "command": 3,
     "linear_velocity": 3,
     **dict.fromkeys(["estimated_position", "wanted", "target"], JOINTS),
+    **PROBE,
 }
 _TIME = len(CDR_HEADER) + DOUBLE.size * list(FIELDS).index("time")  # only scalars come before it
 NO_TRUTH = (float("nan"),) * 9
@@ -70,6 +73,7 @@ def pack(
         *(r.orientation, r.angular_velocity, r.acceleration),
         *(pilot.command, pilot.body.linear_velocity),
         *(pilot.body.joint_position, limiter.wanted, limiter.target),
+        controller.probe if pilot.state is State.WALKING else NO_PROBE,
     )
     parts = [
         CDR_HEADER,

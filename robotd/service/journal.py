@@ -127,6 +127,7 @@ class Journal:
             },
             "temperature": max(filter(None, _plain(row["temperature"])), default=None),
             "voltage": min(filter(None, _plain(row["voltage"])), default=None),
+            "probe": _probe(row),
             "servo_errors": int(row["servo_errors"]),
             "imu_errors": int(row["imu_errors"]),
             "rate": round(1 / row["period"], 3),
@@ -135,6 +136,14 @@ class Journal:
             "latency_us": round(row["latency"] * 1e6),
             "recorder_problem": self.recorder.problem if self.recorder else "",
         }
+
+
+def _probe(row: Array) -> dict[str, Any] | None:
+    if math.isnan(row["friction"]):
+        return None
+    (friction,) = _plain(row["friction"].reshape(1))
+    vectors = {name: _plain(row[name]) for name in ("foot_contact", "external_force")}
+    return {"friction": friction, **vectors}
 
 
 def _plain(values: Array) -> list[float | None]:

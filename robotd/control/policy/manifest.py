@@ -199,6 +199,7 @@ class Manifest(Section):
     gains: GainSettings
     inputs: Annotated[dict[str, Input], Field(min_length=1, max_length=32)]
     action: Action
+    probe: str | None = None  # the output that holds foot contact, friction and external force
     joint_feedback: Word[Literal["measured", "estimated"]] = "measured"
     zero_command: Word[Literal["hold", "policy"]] = "hold"
     command_range: CommandRange = CommandRange()

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from robotd.control.controller import NO_PROBE
 from robotd.control.policy.actions import Decoder
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.network import DTYPES, Network, Run, Tensor
@@ -39,6 +40,8 @@ class Policy:
         self.observer = Observer(place, profile, self.decoder)
         self._feedback = {n: spec.feedback for n, spec in manifest.inputs.items() if spec.feedback}
         self._outputs = [manifest.action.output, *self._feedback.values()]
+        self._outputs += [manifest.probe] if manifest.probe else []
+        self.probe: Array = NO_PROBE
         _check_names(place, self._network)
         self._conversions = {}  # for inputs that are not float32 behind one batch dimension
         for name, feed in self.observer.feeds.items():
@@ -88,6 +91,8 @@ class Policy:
         inputs.update(self._memory)
         self._run = self._run or self._network.bind(self._outputs, inputs)
         output, *memory = self._run(inputs)
+        if len(memory) > len(self._feedback):
+            self.probe = memory.pop().ravel()
         self._memory = dict(zip(self._feedback, memory, strict=True))
         return output.ravel()
 
@@ -106,6 +111,11 @@ class Policy:
                 raise place.at("inputs", name, "feedback").error(
                     f"this output is {list(values.shape)}, but {name} is {tensor}. Name another."
                 )
+        if self.probe.size != NO_PROBE.size:
+            raise place.at("probe").error(
+                f"this output has {self.probe.size} numbers, but a probe has {NO_PROBE.size}: "
+                "four foot contacts, the friction and a force. Name another, or remove it."
+            )
         for _ in range(WARM_UP_TICKS):
             self.step(state, zeros)
         self.reset(state)
@@ -152,6 +162,8 @@ def _check_robot(place: Resolver, profile: Profile) -> None:
 def _check_names(place: Resolver, network: Network) -> None:
     manifest = place.manifest
     outputs: list[tuple[tuple[str, ...], str]] = [(("action", "output"), manifest.action.output)]
+    if manifest.probe:
+        outputs.append((("probe",), manifest.probe))
     for name, spec in manifest.inputs.items():
         if name not in network.inputs:
             advice = suggest(name, network.inputs)

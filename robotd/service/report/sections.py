@@ -118,6 +118,24 @@ def gait(digest: Digest) -> Section:
     return Section("Gait", words, [figure])
 
 
+def probe(digest: Digest) -> Section | None:
+    run, close = digest.whole, digest.close_up()
+    if not run["friction"].known:
+        return None
+    feet = {f"leg {i + 1}": close["foot_contact"].column(i) for i in range(4)}
+    force = {axis: run["external_force"].column(i) for i, axis in enumerate("xyz")}
+    contact = stack(close, [Panel("Chance that a foot is on the ground", feet, from_zero=True)])
+    panels = [
+        Panel("Friction", {"": run["friction"]}, from_zero=True),
+        Panel("External force on the trunk, N", force),
+    ]
+    words = (
+        "The policy's own estimates, which nothing measures. Legs are in its manifest's order. "
+        "Friction shows only once a foot slips, and a payload shows as a force downward."
+    )
+    return Section("What the policy senses", words, [*contact, *_overview(digest, panels)])
+
+
 def timing(digest: Digest) -> Section:
     run = digest.whole
     errors = {"servos": run["servo_errors"], "IMU": run["imu_errors"]}
@@ -176,6 +194,7 @@ SECTIONS: tuple[Callable[[Digest], Section | None], ...] = (
     velocity,
     joints,
     gait,
+    probe,
     timing,
     heat,
     cost_of_transport,

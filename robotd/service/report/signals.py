@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from robotd.control.controller import PROBE
 from robotd.robot.faults import State
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
@@ -9,7 +10,7 @@ from robotd.robot.rotations import down
 from robotd.robot.values import Array
 from robotd.runtime.summary import motion
 
-AS_RECORDED = ("time", "target", "estimated_position", "missed")
+AS_RECORDED = ("time", "target", "estimated_position", "missed", *PROBE)
 IN_MILLISECONDS = ("latency", "lateness", "period", "imu_age", "servo_age")
 
 
