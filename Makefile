@@ -24,6 +24,12 @@ bench: .venv/dev.installed
 $(BIN)/pip:
 	$(PYTHON) -m venv --upgrade-deps .venv
 
-.venv/%.installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[sim,$*]'
+.venv/sim.installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[sim]'
+	touch $@
+
+# PyTorch goes first, or the trainer's libraries would pull in the newest build, with CUDA.
+.venv/dev.installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet torch==2.13.0
+	$(BIN)/pip install --quiet --editable '.[sim,train,dev]'
 	touch $@

@@ -18,6 +18,8 @@ COMMANDS = {
     "walk": ("walk", "Stand up, walk with a policy or a gait, and lie down."),
     "drive": ("drive", "Walk, steered by the keyboard or a gamepad."),
     "policy": ("policy", "Check a policy against its trainer."),
+    "train": ("train", "Train a walking policy for a robot, in its twin."),
+    "evaluate": ("evaluate", "Test a policy in the twin, beside the trot."),
     "emulate": ("emulate", "Serve a simulated robot's devices on the wire."),
     "daemon": ("daemon", "Run the service."),
     "status": ("orders", "Show what the daemon is doing."),

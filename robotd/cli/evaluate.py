@@ -1,0 +1,61 @@
+"""`robotd evaluate`"""
+
+from itertools import product
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import track
+
+from robotd.cli.options import Number, conclude, json_option, robot_option
+from robotd.control.policy.files import load_policy
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.scene import require_mujoco
+
+
+@click.command()
+@robot_option
+@click.option("--policy", required=True, metavar="NAME|FILE", help="A shipped policy or a file.")
+@click.option("--only", metavar="TEST,...", default="", help="Run just these tests.")
+@click.option("--runs", type=click.IntRange(1, 100), default=10, show_default=True, help="A test.")
+@click.option(
+    "--minutes",
+    type=Number(0, 240, min_open=True),
+    default=2.0,
+    show_default=True,
+    help="Of each of the four endurance runs.",
+)
+@click.option("--blank", metavar="INPUT", help="Also run the policy with zeros for this input.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the terrain and the noise.")
+@json_option
+def evaluate(
+    robot: str | None,
+    policy: str,
+    only: str,
+    runs: int,
+    minutes: float,
+    blank: str | None,
+    seed: int,
+) -> None:
+    """Test a policy in the twin, beside the trot. No device is touched.
+
+    The tests are tracking, directions, bumps, rough, hard, step, payload, slippery, push,
+    estimated and endurance. The exit status is 1 if the policy falls on flat ground.
+    """
+    require_mujoco()
+    from robotd.training.evaluation.entrants import Subject, entrants
+    from robotd.training.evaluation.table import table
+    from robotd.training.evaluation.tests import TESTS, Bench
+
+    chosen = dict.fromkeys(only.lower().replace(",", " ").split() or TESTS)
+    for name in chosen.keys() - TESTS.keys():
+        raise InputError(f"There is no test '{name}'. {suggest(name, TESTS)}")
+    subject = Subject(robot, seed)
+    jobs = list(product(chosen, entrants(subject, load_policy(policy), blank)))
+
+    results: dict[str, dict[str, Any]] = {name: {} for name in chosen}
+    for name, entrant in track(jobs, "Evaluating", console=Console(stderr=True), transient=True):
+        results[name][entrant.name] = TESTS[name](Bench(subject, entrant, runs, minutes))
+    fell = any(results[n]["policy"]["falls"] for n in chosen.keys() & {"tracking", "directions"})
+    figures = {"fell": fell, "height": subject.height, "cruise": subject.cruise, "tests": results}
+    conclude(figures, table(subject, results), ok=not fell)

@@ -1,0 +1,1 @@
+"""Trains and evaluates policies in the twin. Never imported on the robot."""

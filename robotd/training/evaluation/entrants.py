@@ -1,0 +1,88 @@
+"""The robot under test, and who walks it: a policy, or the trot in several tunings."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from robotd.control import trot
+from robotd.control.controller import Controller
+from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.policy import Policy
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.profile import Profile
+from robotd.robot.scene import Scene, Terrain
+from robotd.robot.values import GRAVITY, Array
+from robotd.sim.twin import Twin, load_twin
+
+CRUISE = 0.223  # Froude's number: 0.3 m/s at a SpotMicro's height
+LIFTS, TEMPOS = (0.25, 0.35, 0.45), (0.75, 1.0, 1.25)  # standing heights; of the usual frequency
+
+
+class Subject:
+    def __init__(self, robot: str | Path | None, seed: int = 0) -> None:
+        self._robot, self.seed = robot, seed
+        twin = load_twin(robot, Scene())
+        self.profile = profile = twin.profile
+        self.height = float(twin.truth()[2])  # m; a bare model starts standing
+        if profile.legs:
+            self.height = Kinematics(profile.legs, profile.joints).height(profile.stand)
+        self.cruise = round(CRUISE * math.sqrt(GRAVITY * self.height), 2)  # m/s
+
+    def twin(self, run: int, kind: str = "flat", size: float = 0, payload: float = 0) -> Twin:
+        """`payload` is a share of the robot's mass."""
+        scene = Scene(Terrain(kind, size), payload * self.profile.mass, self.seed + run)
+        return load_twin(self._robot, scene)
+
+    def unmeasured(self, run: int) -> Twin:
+        """On flat ground, with servos that report nothing and act as late as PWM servos do."""
+        profile = self.profile
+        speeds = profile.servo_speed or (profile.limits.joint_speed,) * len(profile.joints)
+        blind = {"unmeasured": profile.joints, "servo_speed": speeds, "starts_blind": True}
+        return Twin(self.twin(run).world, profile.model_copy(update=blind))
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    tunings: dict[str, Controller]  # the first is how it comes; it takes the best on hard tests
+
+    @property
+    def controller(self) -> Controller:
+        return next(iter(self.tunings.values()))
+
+
+def entrants(subject: Subject, files: PolicyFiles, blank: str | None) -> Iterator[Entrant]:
+    # Whether it copes without measured joints is one of the things to find out.
+    files = replace(
+        files, manifest=files.manifest.model_copy(update={"joint_feedback": "estimated"})
+    )
+    yield Entrant("policy", {"": Policy(files, subject.profile)})
+    if blank:
+        yield Entrant(f"without {blank}", {"": Policy(_blanked(files, blank), subject.profile)})
+    if subject.profile.legs:
+        yield Entrant("trot", dict(_trots(subject.profile, subject.height)))
+
+
+def _blanked(files: PolicyFiles, name: str) -> PolicyFiles:
+    if name not in files.network.inputs:
+        raise InputError(f"The policy has no input '{name}'. {suggest(name, files.network.inputs)}")
+
+    def run(outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
+        return files.network.run(outputs, inputs | {name: 0 * inputs[name]})
+
+    network = copy.copy(files.network)
+    network.run = run  # type: ignore[method-assign]
+    return replace(files, network=network)
+
+
+def _trots(profile: Profile, height: float) -> Iterator[tuple[str, Controller]]:
+    usual = trot.Trot(profile)
+    yield "its own settings", usual
+    for lift, tempo in product(LIFTS, TEMPOS):
+        changes = {"lift": lift * height, "frequency": tempo * usual.frequency}
+        tuned = profile.model_copy(update={"trot": profile.trot.model_copy(update=changes)})
+        yield "lift {lift:.3f} m, {frequency:.1f} Hz".format(**changes), trot.Trot(tuned)

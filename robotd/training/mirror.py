@@ -1,0 +1,94 @@
+"""How each observed or commanded number changes when left and right are exchanged."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from robotd.robot.errors import InputError
+from robotd.robot.values import Array
+from robotd.training.blueprint import Blueprint
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """The image of `values` is `values[..., source] * sign`."""
+
+    source: Array
+    sign: Array
+
+    @classmethod
+    def signs(cls, *signs: float) -> "Mirror":
+        return cls(np.arange(len(signs)), np.array(signs, np.float32))
+
+    @classmethod
+    def swap(cls, source: Iterable[int]) -> "Mirror":
+        order = np.array(list(source))
+        return cls(order, np.ones(len(order), np.float32))
+
+    @classmethod
+    def pairs(cls, width: int) -> "Mirror":
+        """For hidden units, each of which has its image as a neighbour."""
+        return cls.swap(np.arange(width) ^ 1)
+
+    @classmethod
+    def join(cls, *parts: "Mirror") -> "Mirror":
+        starts = np.cumsum([0, *map(len, parts)])
+        sources = [part.source + start for part, start in zip(parts, starts, strict=False)]
+        return cls(np.concatenate(sources), np.concatenate([part.sign for part in parts]))
+
+    def each(self, inner: "Mirror") -> "Mirror":
+        """With a whole `inner` in the place of every number."""
+        source = np.add.outer(self.source * len(inner), inner.source)
+        return Mirror(source.ravel(), np.outer(self.sign, inner.sign).ravel())
+
+    def repeat(self, count: int) -> "Mirror":
+        return Mirror.join(*[self] * count)
+
+    def __call__(self, values: Array) -> Array:
+        image: Array = values[..., self.source] * self.sign
+        return image
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+SCALAR, VECTOR, SPIN = Mirror.signs(1), Mirror.signs(1, -1, 1), Mirror.signs(-1, 1, -1)
+COMMAND = Mirror.signs(1, -1, -1)
+LOPSIDED = 0.05  # standing heights by which a foot may miss its partner's image
+
+
+class Symmetry:
+    """A robot's mirrors."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        feet = blueprint.feet
+        partners = np.linalg.norm(feet[:, None] - VECTOR(feet), axis=-1).argmin(axis=1)
+        self.legs = Mirror.swap(partners)
+        self.feet = self.legs.each(VECTOR)
+        axes = np.array([leg.axes for leg in blueprint.profile.legs])
+        signs = axes * axes[partners] * [-1, 1, 1]
+        joints = Mirror(self.feet.source, signs.ravel().astype(np.float32))
+
+        bend = np.linspace(-0.3, 0.3, len(joints))
+        bent, image = (blueprint.legs.feet(blueprint.stance + b) for b in (bend, joints(bend)))
+        if abs(self.feet(bent.ravel()) - image.ravel()).max() > LOPSIDED * blueprint.height:
+            raise InputError(
+                "Training needs left legs that mirror the right ones. "
+                "Check 'legs' and each joint's 'stand' in the robot file."
+            )
+        self.action = Mirror.join(self.legs, self.feet)
+        terms = {
+            **dict.fromkeys(["gravity", "linear_velocity", "acceleration"], VECTOR),
+            **dict.fromkeys(["joint_position", "joint_velocity", "joint_error"], joints),
+            "angular_velocity": SPIN,
+            "command": COMMAND,
+            "leg_phase": self.legs.each(SCALAR.repeat(2)),
+            "leg_frequency": self.legs,
+            "base_frequency": SCALAR,
+            "foot_target": self.feet,
+        }
+        self.state, self.frame = (
+            Mirror.join(*(terms[term["term"]] for term in feed["terms"]))
+            for feed in blueprint.manifest()["inputs"].values()
+        )

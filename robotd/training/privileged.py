@@ -1,0 +1,58 @@
+"""What the teacher and its critic are told, and the robot cannot sense."""
+
+import numpy as np
+
+from robotd.robot.values import GRAVITY, Array
+from robotd.training.blueprint import RATE, Blueprint
+from robotd.training.fleet import Fleet, Truth
+from robotd.training.mirror import COMMAND, SCALAR, VECTOR, Mirror, Symmetry
+
+# In standing heights. The teacher sees little further than its feet can feel, or it would do
+# what no blind student can copy. The critic never walks, so it may see more.
+FOOT_SCAN, BODY_SCAN = 0.17, 1.6
+_ANGLES = np.arange(8) * np.pi / 4
+_RING = np.concatenate([[0], np.exp(1j * _ANGLES)])  # x + iy: the centre, then from forward
+_RING_MIRROR = Mirror.swap([0, *(1 + -np.arange(8) % 8)])
+
+
+class Privileged:
+    def __init__(self, blueprint: Blueprint, symmetry: Symmetry) -> None:
+        self._blueprint, legs = blueprint, symmetry.legs
+        self.probed_mirror = Mirror.join(legs, SCALAR, VECTOR)
+        self.mirror = Mirror.join(
+            *(self.probed_mirror, legs.each(_RING_MIRROR), symmetry.feet),
+            *(legs.each(SCALAR.repeat(2)), VECTOR, SCALAR.repeat(2)),
+        )
+        self.critic_mirror = Mirror.join(_RING_MIRROR, COMMAND)
+
+    def observe(self, fleet: Fleet, truth: Truth, mean_error: Array) -> dict[str, Array]:
+        robot, axes = self._blueprint, truth.axes
+        weight = robot.profile.mass * GRAVITY
+        feet = robot.legs.feet(truth.joint_position) @ axes.transpose(0, 2, 1)
+        centres = truth.position[:, None] + np.concatenate([feet, 0 * feet[:, :1]], axis=1)
+        facing = np.exp(1j * np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))[:, None, None]
+        rings = np.outer([FOOT_SCAN] * 4 + [BODY_SCAN], _RING) * robot.height
+        points = centres[..., :1] + 1j * centres[..., 1:2] + facing * rings
+        ground = fleet.ground.heights(points.view(float).reshape(len(axes), -1, 2))
+        above = (centres[..., 2:] - ground.reshape(points.shape)) / robot.height
+
+        # A payload is a force like any other, downward.
+        force = fleet.push / weight - np.outer(fleet.payload, [0, 0, 1])
+        probed = np.column_stack(
+            [truth.foot_contact, fleet.ground.friction, (force[:, None] @ axes)[:, 0]]
+        )
+        privileged = [
+            (probed - [0.5, 0.5, 0.5, 0.5, 0.7, 0, 0, 0]) * [2, 2, 2, 2, 3, 6, 6, 6],
+            (above[:, :4].clip(-0.5, 0.6) - 0.12) * 6,
+            (truth.foot_force * (3 / weight)).clip(-4, 4),
+            truth.leg_contact * 2.0,
+            truth.velocity * (2.5 / robot.top_speed),
+            (fleet.strength - 1) * 8,
+            fleet.delay * RATE,
+        ]
+        critic = [(above[:, 4] - 1) * 4, mean_error * (5 / robot.fastest)]
+        return {"probed": _row([probed]), "privileged": _row(privileged), "critic": _row(critic)}
+
+
+def _row(parts: list[Array]) -> Array:
+    return np.concatenate([p.reshape(len(p), -1) for p in parts], axis=1, dtype=np.float32)

@@ -1,0 +1,84 @@
+"""What the teacher is paid for. No term asks for a gait: the terrain shapes that."""
+
+import numpy as np
+
+from robotd.robot.values import GRAVITY, Array
+from robotd.training.blueprint import RATE, Blueprint
+from robotd.training.fleet import Truth
+
+GAINS = {"velocity": 1.0, "headway": 0.8, "mean_velocity": 0.7, "turn": 0.4, "mean_turn": 0.4}
+COSTS = {
+    "power": 0.6,
+    "heat": 2.0,
+    "hottest": 2.0,
+    "tilt": 1.5,
+    "rocking": 1.0,
+    "jerk": 0.3,
+    "limited": 0.3,
+    "knocks": 0.05,
+    "fidgeting": 1.0,
+}
+UPRIGHT = 0.8  # for every tick, or a fall would be a way out of the costs
+SMOOTHING = 0.4  # s, about a stride: the mean velocity should be exact, though it swings within one
+
+
+class Reward:
+    def __init__(self, blueprint: Blueprint, count: int) -> None:
+        self._blueprint = blueprint
+        self._feet = np.zeros((2, count, 4, 3))
+        self.mean_motion = np.zeros((count, 3))  # forward, sideways and yaw speed
+        self._mean_load = np.zeros((count, 12))
+        self.strictness = 1.0  # the share of the costs that is charged
+        self.terms: dict[str, Array] = {}
+
+    def reset(self, rows: Array) -> None:
+        self._feet[:, rows] = self._blueprint.feet
+        self.mean_motion[rows] = self._mean_load[rows] = 0
+
+    def pay(self, truth: Truth, command: Array, feet: Array, limited: Array, idle: Array) -> Array:
+        """`feet` are their targets, `limited` is what safety took off the joints' targets, and
+        `idle` marks the robots that should be standing still."""
+        robot = self._blueprint
+        top, speed = robot.top_speed, np.hypot(command[:, 0], command[:, 1])
+        motion = np.column_stack([truth.velocity[:, :2], truth.spin[:, 2]])
+        self.mean_motion += (motion - self.mean_motion) / (SMOOTHING * RATE)
+        self._mean_load += (truth.load - self._mean_load) / (SMOOTHING * RATE)
+        error, mean = motion - command, self.mean_motion - command
+        jerk = (feet - 2 * self._feet[0] + self._feet[1]) / robot.height
+        self._feet[1], self._feet[0] = self._feet[0], feet
+        self.terms = terms = {
+            "velocity": np.exp(-_squared(error[:, :2]) / (0.15 * top + 0.4 * speed) ** 2),
+            "headway": headway(motion, command).clip(-1, 1),
+            "mean_velocity": np.exp(-np.hypot(mean[:, 0], mean[:, 1]) / (0.12 * top)),
+            "turn": np.exp(-((error[:, 2] / (0.5 * robot.top_turn)) ** 2)),
+            "mean_turn": np.exp(-abs(mean[:, 2]) / (0.12 * robot.top_turn)),
+            "power": truth.power / (robot.profile.mass * GRAVITY * top),
+            "heat": truth.load.mean(axis=1),
+            "hottest": self._mean_load.max(axis=1),
+            "tilt": _squared(truth.axes[:, 2, :2]),
+            "rocking": _squared(truth.spin[:, :2]) / robot.tempo**2,
+            "jerk": _squared(jerk),
+            "limited": _squared(limited),
+            "knocks": truth.leg_contact.sum(axis=(1, 2)),
+            "fidgeting": idle
+            * (
+                abs(truth.joint_velocity).mean(axis=1) * (2 / robot.tempo)
+                + abs(truth.joint_position - robot.stance).mean(axis=1)
+                + (~truth.foot_contact).mean(axis=1)
+            ),
+        }
+        gains = sum(weight * terms[name] for name, weight in GAINS.items())
+        costs = sum(weight * terms[name] for name, weight in COSTS.items())
+        return np.asarray((UPRIGHT + gains - self.strictness * costs) / RATE)
+
+
+def headway(motion: Array, command: Array) -> Array:
+    """Speed along the command, as a share of it. One where no travel is asked for."""
+    squared = _squared(command[:, :2])
+    along = (motion[:, :2] * command[:, :2]).sum(axis=1)
+    return np.where(squared > 0, along / np.maximum(squared, 1e-9), 1)
+
+
+def _squared(values: Array) -> Array:
+    flat = values.reshape(len(values), -1)
+    return np.asarray(np.einsum("ij,ij->i", flat, flat))

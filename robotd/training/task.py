@@ -1,0 +1,160 @@
+"""The walking task: the runtime's own estimator, observer, decoder and limiter around a fleet."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from robotd.control.estimator import Estimator
+from robotd.control.pilot import FADE_IN
+from robotd.control.policy.actions import Decoder
+from robotd.control.policy.observer import Observer
+from robotd.control.safety import Limiter
+from robotd.robot.values import GRAVITY, Array, Gains
+from robotd.training.blueprint import HISTORY, RATE, Blueprint
+from robotd.training.curriculum import Curriculum
+from robotd.training.fleet import Fleet
+from robotd.training.mirror import Symmetry
+from robotd.training.privileged import Privileged
+from robotd.training.reward import Reward, headway
+
+EPISODE = (5 * RATE, 9 * RATE)  # ticks
+NEW_COMMAND, NEW_PUSH = 1 / (7 * RATE), 1 / (6 * RATE)  # chances in a tick
+PUSH = 0.2  # of the robot's weight, if it lasts; a short one is up to four times as hard
+MAKING_WAY = 0.4  # of the commanded speed
+BRISK = 0.2  # of the top speed; whether a slower robot makes way says little of the ground
+
+Observation = dict[str, Array]
+
+
+class Task:
+    """`observation` has the manifest's `state` and `history`, then `privileged`, `critic` and
+    `probed`. It is valid until the next step."""
+
+    def __init__(self, blueprint: Blueprint, count: int, seed: int, threads: int = 1) -> None:
+        self.blueprint, self.count = blueprint, count
+        self._rng = rng = np.random.default_rng(seed)
+        manifest, profile = blueprint.resolver(), blueprint.profile
+        self.symmetry = Symmetry(blueprint)
+        self.privileged = Privileged(blueprint, self.symmetry)
+        self.curriculum = Curriculum(rng)
+        self.reward = Reward(blueprint, count)
+        gains = manifest.manifest.gains
+        self.fleet = Fleet(
+            blueprint, Gains(np.array(gains.kp), np.array(gains.kd)), count, rng, threads
+        )
+        self._decoder = Decoder(manifest, profile, (count,))
+        assert self._decoder.generator
+        self._generator = self._decoder.generator
+        self.observer = Observer(manifest, profile, self._decoder, (count,))
+        self.observer.shape_as("history", (HISTORY, len(self.symmetry.frame)))
+        self._estimator, self._limiter = Estimator(profile, (count,)), Limiter(profile)
+        self._stances = np.tile(blueprint.stance, (count, 1))
+        self._limiter.start_from(self._stances.copy())
+
+        self.command = np.zeros((count, 3))
+        self.age, self._length, self._push_left = np.zeros((3, count), int)
+        self._asked, self._made_way = np.zeros((2, count))  # ticks of travel
+        self._sites = [self.curriculum.draw() for _ in range(count)]
+        self._totals: defaultdict[str, float] = defaultdict(float)
+        self.restart()
+
+    def restart(self) -> None:
+        self._start(np.ones(self.count, bool))
+        self._length = self._rng.integers(RATE, EPISODE[1], self.count)  # so they end apart
+        self._observe()
+
+    def step(self, action: Array) -> tuple[Array, Array, Array]:
+        """The reward, who fell, and whose episode ended otherwise. Both have started again."""
+        stance = self.blueprint.stance
+        self.age += 1
+        share = np.minimum(self.age / (FADE_IN * RATE), 1)[:, None]
+        wanted = stance + share * (self._decoder.decode(action, self.body) - stance)
+        self.targets = self._limiter.limit(wanted, 1 / RATE).copy()
+        self.fleet.step(self.targets)
+
+        self.truth = truth = self.fleet.truth()
+        idle = self._generator.base_frequency[:, 0] == 0
+        feet, limited = self._generator.feet, wanted - self.targets
+        reward = self.reward.pay(truth, self.command, feet, limited, idle)
+        brisk = np.hypot(*self.command[:, :2].T) > BRISK * self.blueprint.top_speed
+        travelling = brisk & (self.age > RATE / 2)
+        self._asked += travelling
+        self._made_way += travelling & (headway(self.reward.mean_motion, self.command) > MAKING_WAY)
+        upright = truth.axes[:, 2, 2] > math.cos(self.blueprint.profile.limits.tilt)
+        fell = truth.trunk_contact | ~upright
+        strayed = abs(truth.position[:, :2]).max(axis=1) > self.fleet.ground.reach
+        ended = ~fell & (strayed | (self.age >= self._length))
+
+        for name, values in {"reward": reward * RATE, "falls": fell, **self.reward.terms}.items():
+            self._totals[name] += float(values.mean())
+        self._totals["ticks"] += 1
+        self._disturb()
+        if (over := fell | ended).any():
+            self._score(over, fell)
+            self._start(over)
+        self._observe()
+        return reward, fell, ended
+
+    def figures(self) -> dict[str, float]:
+        """Means over the ticks since the last call, with falls per minute of walking."""
+        ticks = self._totals.pop("ticks")
+        means = {name: total / ticks for name, total in self._totals.items()}
+        self._totals.clear()
+        return means | {"falls": means["falls"] * 60 * RATE} | self.curriculum.severities()
+
+    def _score(self, over: Array, fell: Array) -> None:
+        # What a fall cuts off an episode counts as time in which no way was made.
+        asked = self._asked + fell * (self._length - self.age)
+        for row in np.flatnonzero(over & (asked > 2 * RATE)):
+            self.curriculum.score(self._sites[row], self._made_way[row] / asked[row])
+
+    def _start(self, rows: Array) -> None:
+        rng = self._rng
+        for row in np.flatnonzero(rows).tolist():
+            self._sites[row] = site = self.curriculum.draw()
+            self.command[row] = forward, sideways, _ = self._draw_command()
+            # Mostly across the strips, where there is something to learn.
+            yaw = rng.normal(0, 0.45) - math.atan2(sideways, forward)
+            self.fleet.restart(row, site, yaw + math.pi * (rng.random() < 0.15))
+            self._length[row] = rng.integers(*EPISODE)
+        self.age[rows] = self._asked[rows] = self._made_way[rows] = 0
+        self._limiter.target[rows] = self.blueprint.stance
+        self._estimator.reset(self._stances, rows)
+        for part in (self._decoder, self.observer, self.reward):
+            part.reset(rows)
+        self.truth = self.fleet.truth()
+
+    def _draw_command(self) -> Array:
+        rng, robot = self._rng, self.blueprint
+        kind = rng.choice(4, p=[0.08, 0.07, 0.42, 0.43])  # stand, turn, forward, any way
+        angle = rng.uniform(-math.pi, math.pi) * (kind == 3)
+        size = rng.uniform(0.2 if kind == 2 else 0.1, 1.05) * (kind >= 2)
+        turn = rng.uniform(-1, 1) * (kind == 1 or (kind > 1 and rng.random() < 0.4))
+        shares = np.array([math.cos(angle), math.sin(angle), turn]) * [size, size, 1 - size / 2]
+        command: Array = shares.clip(-1, 1) * np.where(shares > 0, robot.fastest, -robot.slowest)
+        return command
+
+    def _disturb(self) -> None:
+        rng, push = self._rng, self.fleet.push
+        for row in np.flatnonzero(rng.random(self.count) < NEW_COMMAND):
+            self.command[row] = self._draw_command()
+        self._push_left -= 1
+        push[self._push_left == 0] = 0
+        for row in np.flatnonzero(rng.random(self.count) < NEW_PUSH):
+            seconds = 0.1 * 30 ** rng.random()
+            size = PUSH * max(1, 0.4 / seconds) * self.blueprint.profile.mass * GRAVITY
+            angle = rng.uniform(-math.pi, math.pi)
+            push[row, :2] = size * rng.random() * np.array([math.cos(angle), math.sin(angle)])
+            self._push_left[row] = round(seconds * RATE)
+
+    def _observe(self) -> None:
+        self.body = self._estimator.predict(self.fleet.read(), self._limiter.target, 1 / RATE)
+        self._generator.pace(self.body, self.command)
+        self.observation: Observation = {
+            **self.observer.observe(self.body, self.command),
+            **self.privileged.observe(
+                self.fleet, self.truth, self.reward.mean_motion - self.command
+            ),
+        }
+        self._estimator.correct(self.body)

@@ -1,0 +1,105 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from robotd.cli.main import robotd
+from robotd.control.controller import Stance
+from robotd.control.trot import Trot
+from robotd.training.evaluation import tests as protocol
+from robotd.training.evaluation.entrants import Entrant, Subject
+from robotd.training.evaluation.table import table
+from robotd.training.evaluation.trial import walk
+from tests import networks
+
+SUBJECT = Subject("dynamixel-quad")
+
+
+class Crab(Trot):
+    """Goes 20 degrees to the left of where it is told."""
+
+    def step(self, state, command):
+        turned = complex(*command[:2]) * np.exp(1j * np.radians(20))
+        return super().step(state, np.array([turned.real, turned.imag, command[2]]))
+
+
+def bench(controller, runs=1):
+    entrant = Entrant("policy", {"": controller(SUBJECT.profile)})
+    return protocol.Bench(SUBJECT, entrant, runs, minutes=0.02)
+
+
+def evaluate(*arguments):
+    return CliRunner().invoke(robotd, ["evaluate", *map(str, arguments)])
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr(protocol, "SHORT", 3.0)
+
+
+def test_heading_error_is_the_angle_off_the_command(brief):
+    assert protocol.directions(bench(Crab))["mean"] == pytest.approx(20, abs=3)
+
+
+def test_a_robot_that_stands_still_earns_nothing_and_gets_a_whole_table(monkeypatch):
+    for name, value in {"SHORT": 0.2, "LONG": 0.2, "PACES": (1,)}.items():
+        monkeypatch.setattr(protocol, name, value)
+    results = {name: {"policy": test(bench(Stance))} for name, test in protocol.TESTS.items()}
+    assert results["step"]["policy"]["percent"] == 0
+    assert results["hard"]["policy"]["speed"] == pytest.approx(0, abs=0.01)
+    assert results["hard"]["policy"]["cost"] is None
+    assert not results["estimated"]["policy"]["faults"]
+    assert not any(cells["policy"].get("falls") for cells in results.values())
+    json.dumps(results, allow_nan=False)
+    assert "| falls on mixed terrain" in table(SUBJECT, results)
+
+
+def test_a_push_moves_the_robot_the_way_that_it_points():
+    strayed = []
+    for force in (-4, 4):
+        twin = SUBJECT.twin(0)
+        twin.world.push((0, force, 0))
+        strayed.append(walk(twin, Trot(SUBJECT.profile), lambda _: (0.2, 0, 0), 2).track[-1, 2])
+    assert strayed[0] < -0.03 < 0.03 < strayed[1]
+
+
+def test_a_policy_that_falls_fails_beside_a_trot_that_does_not(brief, tmp_path):
+    collapse = networks.linear(tmp_path, bias=np.tile([0, 4, -5], 4), zero_command="policy")
+    result = evaluate("--robot", "spotmicro", "--policy", collapse, "--only", "Tracking", "--json")
+    assert result.exit_code == 1
+    tracking = json.loads(result.stdout)["tests"]["tracking"]
+    assert (tracking["policy"]["falls"], tracking["trot"]["falls"]) == (4, 0)
+    assert tracking["trot"]["forward"] > 0.2
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--only", "step,stpe"], "Did you mean 'step'?"),
+        (["--blank", "history"], "no input 'history'"),
+        (["--runs", 0], "not in the range"),
+        (["--minutes", "nan"], "not a finite number"),
+        (["--policy", "missing.onnx"], "neither a file nor a shipped policy"),
+    ],
+)
+def test_bad_options_are_explained(tmp_path, options, words):
+    result = evaluate("--robot", "dynamixel-quad", "--policy", networks.linear(tmp_path), *options)
+    assert result.exit_code == 2
+    assert words in result.stderr
+
+
+def test_without_pytorch_evaluate_runs_and_train_says_what_to_install(tmp_path):
+    def without_pytorch(*arguments):
+        program = "import sys; sys.modules['torch'] = None; from robotd.cli.main import *; main()"
+        command = [sys.executable, "-c", program, *map(str, arguments), "--robot", "spotmicro"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    policy = networks.linear(tmp_path)
+    done = without_pytorch("evaluate", "--policy", policy, "--only", "bumps", "--runs", 1)
+    assert "| 18 mm bumps" in done.stdout, done.stderr
+    refused = without_pytorch("train", "--out", tmp_path)
+    assert refused.returncode == 2
+    assert "`train` extra" in refused.stderr
