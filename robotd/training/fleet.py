@@ -31,6 +31,11 @@ MISALIGNMENT = 0.02  # rad, of each joint's zero
 NOISE = (0.5, 3.0)  # of the twin's
 IMU_BIAS = np.repeat([8.0, 1.0, 3.0], [4, 3, 3])  # in standard deviations of its noise
 
+# In standing heights. The teacher sees little further than its feet can feel, or it would do
+# what no blind student can copy. The critic never walks, so it may see more.
+FOOT_SCAN, BODY_SCAN = 0.17, 1.6
+_RING = np.array([0, *np.exp(np.arange(8) * 1j * np.pi / 4)])  # x + iy; centre, then from forward
+
 # Columns of MuJoCo's state, which starts with the time.
 PLACE, ATTITUDE, ANGLES = slice(1, 4), slice(4, 8), slice(8, 20)
 VELOCITY, SPIN, SPEEDS = slice(20, 23), slice(23, 26), slice(26, 38)
@@ -56,6 +61,7 @@ class Truth:
     foot_contact: Array
     leg_contact: Array  # [robot, leg, thigh or shank]
     trunk_contact: Array
+    scan: Array  # [robot, each foot then the trunk, point]: standing heights above the ground
 
 
 class Fleet:
@@ -182,7 +188,18 @@ class Fleet:
             foot_contact=legs[..., 2] > 0,
             leg_contact=legs[..., :2] > 0,
             trunk_contact=sensed[:, 12] > 0,
+            scan=self._scan(state, axes),
         )
+
+    def _scan(self, state: Array, axes: Array) -> Array:
+        robot = self._blueprint
+        feet = robot.legs.feet(state[:, ANGLES]) @ axes.transpose(0, 2, 1)
+        centres = state[:, None, PLACE] + np.concatenate([feet, 0 * feet[:, :1]], axis=1)
+        facing = np.exp(1j * np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))[:, None, None]
+        rings = np.outer([FOOT_SCAN] * 4 + [BODY_SCAN], _RING) * robot.height
+        points = centres[..., :1] + 1j * centres[..., 1:2] + facing * rings
+        ground = self.ground.heights(points.view(float).reshape(len(axes), -1, 2))
+        return np.asarray((centres[..., 2:] - ground.reshape(points.shape)) / robot.height)
 
 
 def _add_sensors(spec: Any, blueprint: Blueprint) -> None:

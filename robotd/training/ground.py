@@ -12,7 +12,7 @@ import numpy as np
 from robotd.robot.values import Array
 
 # Each kind's share of the episodes.
-KINDS = {"obstacles": 0.2, "hills": 0.33, "steps": 0.3, "stairs": 0.09, "slippery": 0.08}
+KINDS = {"obstacles": 0.16, "hills": 0.24, "steps": 0.45, "stairs": 0.08, "slippery": 0.07}
 LEVELS = (12, 5)  # of severity and of shape
 POINTS, SPACING = 65, 0.54  # of the height field: count a side, and standing heights apart
 RELIEF = 8.0  # standing heights that it can span
@@ -73,7 +73,7 @@ class Ground:
             strips = (rng.random(STRIPS) < 0.15 * shape) * rng.uniform(0.02, 0.15, STRIPS)
         elif site.kind == "steps":
             width = 2.0 + 2.5 * shape
-            rises = rng.choice([-1, 1], STRIPS, p=[0.3, 0.7]) * rng.uniform(0.75, 1, STRIPS)
+            rises = rng.choice([-1, 1], STRIPS, p=[0.25, 0.75]) * rng.uniform(0.75, 1, STRIPS)
             strips = _climb(0.55 * severity * rises)
         else:
             width = 1.3 + 0.8 * shape

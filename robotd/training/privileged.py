@@ -7,11 +7,6 @@ from robotd.training.blueprint import RATE, Blueprint
 from robotd.training.fleet import Fleet, Truth
 from robotd.training.mirror import COMMAND, SCALAR, VECTOR, Mirror, Symmetry
 
-# In standing heights. The teacher sees little further than its feet can feel, or it would do
-# what no blind student can copy. The critic never walks, so it may see more.
-FOOT_SCAN, BODY_SCAN = 0.17, 1.6
-_ANGLES = np.arange(8) * np.pi / 4
-_RING = np.concatenate([[0], np.exp(1j * _ANGLES)])  # x + iy: the centre, then from forward
 _RING_MIRROR = Mirror.swap([0, *(1 + -np.arange(8) % 8)])
 
 
@@ -26,15 +21,8 @@ class Privileged:
         self.critic_mirror = Mirror.join(_RING_MIRROR, COMMAND)
 
     def observe(self, fleet: Fleet, truth: Truth, mean_error: Array) -> dict[str, Array]:
-        robot, axes = self._blueprint, truth.axes
+        robot, axes, above = self._blueprint, truth.axes, truth.scan
         weight = robot.profile.mass * GRAVITY
-        feet = robot.legs.feet(truth.joint_position) @ axes.transpose(0, 2, 1)
-        centres = truth.position[:, None] + np.concatenate([feet, 0 * feet[:, :1]], axis=1)
-        facing = np.exp(1j * np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))[:, None, None]
-        rings = np.outer([FOOT_SCAN] * 4 + [BODY_SCAN], _RING) * robot.height
-        points = centres[..., :1] + 1j * centres[..., 1:2] + facing * rings
-        ground = fleet.ground.heights(points.view(float).reshape(len(axes), -1, 2))
-        above = (centres[..., 2:] - ground.reshape(points.shape)) / robot.height
 
         # A payload is a force like any other, downward.
         force = fleet.push / weight - np.outer(fleet.payload, [0, 0, 1])

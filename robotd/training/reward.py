@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from robotd.control.policy.trajectory_generator import TrajectoryGenerator
 from robotd.robot.values import GRAVITY, Array
 from robotd.training.blueprint import RATE, Blueprint
 from robotd.training.fleet import Truth
@@ -10,15 +11,17 @@ GAINS = {"velocity": 1.0, "headway": 0.8, "mean_velocity": 0.7, "turn": 0.4, "me
 COSTS = {
     "power": 0.6,
     "heat": 2.0,
-    "hottest": 2.0,
+    "hottest": 5.0,
+    "tripping": 3.0,
     "tilt": 1.5,
     "rocking": 1.0,
     "jerk": 0.3,
     "limited": 0.3,
-    "knocks": 0.05,
+    "knocks": 0.02,
     "fidgeting": 1.0,
 }
-UPRIGHT = 0.8  # for every tick, or a fall would be a way out of the costs
+CLEARANCE = 0.13  # standing heights by which a swinging foot's centre should pass the ground nearby
+UPRIGHT = 1.2  # for every tick, or a fall would be a way out of the costs
 SMOOTHING = 0.4  # s, about a stride: the mean velocity should be exact, though it swings within one
 
 
@@ -35,10 +38,11 @@ class Reward:
         self._feet[:, rows] = self._blueprint.feet
         self.mean_motion[rows] = self._mean_load[rows] = 0
 
-    def pay(self, truth: Truth, command: Array, feet: Array, limited: Array, idle: Array) -> Array:
-        """`feet` are their targets, `limited` is what safety took off the joints' targets, and
-        `idle` marks the robots that should be standing still."""
-        robot = self._blueprint
+    def pay(self, truth: Truth, command: Array, legs: TrajectoryGenerator, limited: Array) -> Array:
+        """`limited` is what safety took off the joints' targets."""
+        robot, feet, idle = self._blueprint, legs.feet, legs.base_frequency[:, 0] == 0
+        swinging = np.maximum(np.sin(legs.phase), 0) * ~idle[:, None]
+        too_low = (CLEARANCE - truth.scan[:, :4].min(axis=2)).clip(0, 0.7)
         top, speed = robot.top_speed, np.hypot(command[:, 0], command[:, 1])
         motion = np.column_stack([truth.velocity[:, :2], truth.spin[:, 2]])
         self.mean_motion += (motion - self.mean_motion) / (SMOOTHING * RATE)
@@ -54,7 +58,8 @@ class Reward:
             "mean_turn": np.exp(-abs(mean[:, 2]) / (0.12 * robot.top_turn)),
             "power": truth.power / (robot.profile.mass * GRAVITY * top),
             "heat": truth.load.mean(axis=1),
-            "hottest": self._mean_load.max(axis=1),
+            "hottest": self._mean_load.max(axis=1) * (1.25 - speed / top),  # a sprint may be hot
+            "tripping": (swinging * too_low).sum(axis=1),
             "tilt": _squared(truth.axes[:, 2, :2]),
             "rocking": _squared(truth.spin[:, :2]) / robot.tempo**2,
             "jerk": _squared(jerk),

@@ -74,9 +74,7 @@ class Task:
         self.fleet.step(self.targets)
 
         self.truth = truth = self.fleet.truth()
-        idle = self._generator.base_frequency[:, 0] == 0
-        feet, limited = self._generator.feet, wanted - self.targets
-        reward = self.reward.pay(truth, self.command, feet, limited, idle)
+        reward = self.reward.pay(truth, self.command, self._generator, wanted - self.targets)
         brisk = np.hypot(*self.command[:, :2].T) > BRISK * self.blueprint.top_speed
         travelling = brisk & (self.age > RATE / 2)
         self._asked += travelling

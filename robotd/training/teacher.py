@@ -24,7 +24,8 @@ SETTINGS = {
     "use_clipped_value_loss": False,
 }
 EXPLORATION = 0.35  # the actions' standard deviation at the start
-ENTROPY = (0.005, 0.0005)  # its weight at the start and at the end
+STD_RANGE = (0.02, 0.5)  # or all the entropy goes to the frequencies, where it is cheap and useless
+ENTROPY = (0.012, 0.0005)  # its weight at the start and at the end
 STRIDE = (0.03, 0.008)  # the KL divergence of an update, likewise
 LENIENT = 0.2  # of the stage, in which costs rise to their full weight
 
@@ -55,7 +56,12 @@ class Reinforcement:
         self._seen = sample = self._observe()
         width = len(task.symmetry.action)
         groups = {"actor": ["actor"], "critic": ["critic"]}
-        noise = {"class_name": "GaussianDistribution", "init_std": std, "std_type": "log"}
+        noise = {
+            "class_name": "GaussianDistribution",
+            "init_std": std,
+            "std_range": STD_RANGE,
+            "std_type": "log",
+        }
         acting = MLPModel(sample, groups, "actor", width, [1], distribution_cfg=noise)
         judging = MLPModel(sample, groups, "critic", 1, [1])
         acting.mlp, judging.mlp = actor, critic

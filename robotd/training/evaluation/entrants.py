@@ -1,6 +1,5 @@
 """The robot under test, and who walks it: a policy, or the trot in several tunings."""
 
-import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from robotd.robot.errors import InputError, suggest
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.scene import Scene, Terrain
-from robotd.robot.values import GRAVITY, Array
+from robotd.robot.values import GRAVITY
 from robotd.sim.twin import Twin, load_twin
 
 CRUISE = 0.223  # Froude's number: 0.3 m/s at a SpotMicro's height
@@ -68,15 +67,12 @@ def entrants(subject: Subject, files: PolicyFiles, blank: str | None) -> Iterato
 
 
 def _blanked(files: PolicyFiles, name: str) -> PolicyFiles:
-    if name not in files.network.inputs:
-        raise InputError(f"The policy has no input '{name}'. {suggest(name, files.network.inputs)}")
-
-    def run(outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
-        return files.network.run(outputs, inputs | {name: 0 * inputs[name]})
-
-    network = copy.copy(files.network)
-    network.run = run  # type: ignore[method-assign]
-    return replace(files, network=network)
+    inputs = {key: spec for key, spec in files.manifest.inputs.items() if spec.terms}
+    if name not in inputs:
+        raise InputError(f"The policy has no input '{name}'. {suggest(name, inputs)}")
+    silent = tuple(term.model_copy(update={"scale": 0.0}) for term in inputs[name].terms)
+    changed = files.manifest.inputs | {name: inputs[name].model_copy(update={"terms": silent})}
+    return replace(files, manifest=files.manifest.model_copy(update={"inputs": changed}))
 
 
 def _trots(profile: Profile, height: float) -> Iterator[tuple[str, Controller]]:
