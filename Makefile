@@ -4,7 +4,8 @@ BIN := .venv/bin
 .PHONY: demo test lint bench
 
 demo: .venv/sim.installed
-	$(BIN)/robotd walk --sim --robot dynamixel-quad --gait trot --command 0.3,0,0 --duration 8
+	$(BIN)/robotd walk --sim --robot dynamixel-quad --policy dynamixel-quad --terrain rough:0.05 \
+		--command 0.4,0,0 --duration 8
 
 # Three workers, because the tests of the daemon mostly wait for real time to pass.
 test: .venv/dev.installed

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from rich.console import Console
+
+from robotd.clients.monitor_view import view
+from robotd.control.policy.files import load_policy, shipped_policies
+from robotd.control.policy.policy import Policy
+from robotd.robot.errors import InputError
+from robotd.robot.faults import State
+from robotd.robot.scene import Scene, Terrain
+from tests import networks
+from tests.processes import answer, daemon, drive
+from tests.rig import Rig, description
+
+STUDENTS = list(shipped_policies())
+
+
+def walking(name, command, scene=None):
+    rig = Rig.twin(description(name), scene)
+    rig.walk(command, Policy(load_policy(name), rig.pilot.profile))
+    rig.run_until(State.WALKING)
+    rig.run(2)
+    return rig
+
+
+@pytest.mark.parametrize("name", STUDENTS)
+def test_a_student_follows_its_commands(name):
+    rig = walking(name, (0, 0, 0))
+    for command in [(0.3, 0, 0), (0, -0.2, 0), (-0.2, 0, 0.6), (0, 0, 0)]:
+        rig.pilot.command[:] = command
+        rig.run(4)
+        forward, sideways, turn = rig.ticks["true_velocity"][-120:].mean(axis=0)
+        assert (forward, sideways) == pytest.approx(command[:2], abs=0.04)
+        assert turn == pytest.approx(command[2], abs=0.1)
+    assert np.ptp(rig.ticks["target"][-25:], axis=0).max() < 0.05, "it does not keep still"
+    assert not rig.ticks["fault"].any()
+
+
+@pytest.mark.parametrize(("name", "bumps"), [("dynamixel-quad", 0.05)])
+def test_a_student_crosses_rough_ground(name, bumps):
+    rig = walking(name, (0.35, 0, 0), Scene(Terrain("rough", bumps)))
+    rig.run(6)
+    assert np.hypot(*rig.ticks["true_position"][-1, :2]) > 2
+    assert not rig.ticks["true_contact"][rig.ticks["state"] == State.WALKING].any()
+
+
+def test_the_probe_feels_the_feet_and_a_payload():
+    rig = walking("dynamixel-quad", (0.3, 0, 0), Scene(payload=0.7))
+    rig.run(3)
+    ticks = rig.ticks[-75:]
+    assert ticks["external_force"][:, 2].mean() == pytest.approx(-0.7 * 9.81, abs=4)
+    front_left, front_right, _, rear_right = ticks["foot_contact"].T
+    assert np.corrcoef(front_left, front_right)[0, 1] < -0.4
+    assert np.corrcoef(front_left, rear_right)[0, 1] > 0.4
+    assert np.isnan(rig.ticks["friction"][0])
+
+
+def test_a_probe_of_the_wrong_width_is_refused(tmp_path):
+    files = load_policy(networks.linear(tmp_path, probe="action"))
+    with pytest.raises(InputError, match="a probe has 8"):
+        Policy(files, Rig.twin().pilot.profile)
+
+
+def test_monitor_and_report_show_the_probe(tmp_path):
+    recording, name = tmp_path / "run.mcap", "dynamixel-quad"
+    options = "--sim", "--robot", name
+    answer("walk", *options, "--policy", name, "--fast", "--duration", 1, "--record", recording)
+    answer("report", recording)
+    assert "External force on the trunk" in recording.with_suffix(".html").read_text()
+
+    with daemon(*options) as (_, client):
+        assert client.status()["probe"] is None
+        client.load_policy(name)
+        client.walk((0.2, 0, 0))
+        drive(client, lambda _: client.status()["probe"])
+        with (console := Console(width=100)).capture() as screen:
+            console.print(view(client.status()))
+    assert "friction 0." in screen.get()
