@@ -64,7 +64,7 @@ class Ground:
         field, strips, width = np.zeros((POINTS, POINTS)), np.zeros(STRIPS), 1.0
         self.friction[row] = rng.uniform(*GRIP)
         if site.kind == "hills":
-            field = self._hilly(roughness=0.55 * severity, slope=0.35 * shape**2)
+            field = self._hilly(roughness=0.45 * severity, slope=0.35 * shape**2)
         elif site.kind == "slippery":
             self.friction[row] = 0.5 * 0.2**severity
             if shape > 0.6:

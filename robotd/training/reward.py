@@ -13,6 +13,7 @@ COSTS = {
     "heat": 2.0,
     "hottest": 5.0,
     "tripping": 3.0,
+    "crouching": 2.5,
     "tilt": 1.5,
     "rocking": 1.0,
     "jerk": 0.3,
@@ -22,6 +23,7 @@ COSTS = {
 }
 CLEARANCE = 0.13  # standing heights by which a swinging foot's centre should pass the ground nearby
 UPRIGHT = 1.2  # for every tick, or a fall would be a way out of the costs
+FALL = 2.5  # once; the other terms are by the second
 SMOOTHING = 0.4  # s, about a stride: the mean velocity should be exact, though it swings within one
 
 
@@ -59,6 +61,7 @@ class Reward:
             "power": truth.power / (robot.profile.mass * GRAVITY * top),
             "heat": truth.load.mean(axis=1),
             "hottest": self._mean_load.max(axis=1) * (1.25 - speed / top),  # a sprint may be hot
+            "crouching": (1.03 - truth.scan[:, 4, 0]).clip(0, 0.4),
             "tripping": (swinging * too_low).sum(axis=1),
             "tilt": _squared(truth.axes[:, 2, :2]),
             "rocking": _squared(truth.spin[:, :2]) / robot.tempo**2,

@@ -16,7 +16,7 @@ from robotd.training.curriculum import Curriculum
 from robotd.training.fleet import Fleet
 from robotd.training.mirror import Symmetry
 from robotd.training.privileged import Privileged
-from robotd.training.reward import Reward, headway
+from robotd.training.reward import FALL, Reward, headway
 
 EPISODE = (5 * RATE, 9 * RATE)  # ticks
 NEW_COMMAND, NEW_PUSH = 1 / (7 * RATE), 1 / (6 * RATE)  # chances in a tick
@@ -81,6 +81,7 @@ class Task:
         self._made_way += travelling & (headway(self.reward.mean_motion, self.command) > MAKING_WAY)
         upright = truth.axes[:, 2, 2] > math.cos(self.blueprint.profile.limits.tilt)
         fell = truth.trunk_contact | ~upright
+        reward -= FALL * fell
         strayed = abs(truth.position[:, :2]).max(axis=1) > self.fleet.ground.reach
         ended = ~fell & (strayed | (self.age >= self._length))
 
