@@ -110,13 +110,19 @@ class World:
             self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
 
     def average_over(self, steps: int) -> None:
-        """Power peaks as each new goal arrives, so a single look a tick would misjudge it."""
+        """Torque peaks as each new goal arrives, so a single look a tick would misjudge it."""
         self._recent: deque[tuple[Array, Array]] = deque(maxlen=steps)
         self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
 
+    def _lately(self) -> tuple[Array, Array]:
+        """Torques and speeds, a row for each recent step."""
+        drive, speed = np.array(self._recent).take(self._dofs, -1).transpose(1, 0, 2)
+        return drive - self._back_emf * speed, speed
+
     def heat(self, duration: float) -> None:
         if self._stall.size:
-            settles_at = AMBIENT + STALL_RISE * (self.torque / self._stall) ** 2
+            torque, _ = self._lately()
+            settles_at = AMBIENT + STALL_RISE * np.square(torque / self._stall).mean(axis=0)
             self.temperature = self.temperature + (settles_at - self.temperature) * (
                 duration / COOLING_TIME
             )
@@ -139,8 +145,8 @@ class World:
         data = self.data
         axes = data.xmat[self._trunk].reshape(3, 3)
         forward, sideways, _ = data.qvel[:3] @ axes
-        drive, speed = np.array(self._recent).take(self._dofs, -1).transpose(1, 0, 2)
-        power = np.maximum((drive - self._back_emf * speed) * speed, 0).sum() / len(speed)
+        torque, speed = self._lately()
+        power = np.maximum(torque * speed, 0).sum() / len(speed)
         pairs = data.contact.geom
         grounded = (self._is_trunk[pairs] & self._is_ground[pairs[:, ::-1]]).any()
         weight = -self.mass * self.model.opt.gravity[2]
