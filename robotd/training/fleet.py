@@ -56,7 +56,7 @@ class Truth:
     joint_position: Array
     joint_velocity: Array
     power: Array  # W, of the joints that do positive work
-    load: Array  # each servo's mean squared share of its stall torque
+    squared_torque: Array  # each servo's mean, which is what heats it
     foot_force: Array
     foot_contact: Array
     leg_contact: Array  # [robot, leg, thigh or shank]
@@ -183,7 +183,7 @@ class Fleet:
             joint_position=state[:, ANGLES].copy(),
             joint_velocity=state[:, SPEEDS].copy(),
             power=np.maximum(torque * speeds, 0).sum(axis=(1, 2)) / SUBSTEPS,
-            load=np.square(torque / self._nominal.actuator_forcerange[:, 1]).mean(axis=1),
+            squared_torque=np.square(torque).mean(axis=1),
             foot_force=-legs[..., 3:] @ axes,
             foot_contact=legs[..., 2] > 0,
             leg_contact=legs[..., :2] > 0,

@@ -7,11 +7,11 @@ from robotd.robot.values import GRAVITY, Array
 from robotd.training.blueprint import RATE, Blueprint
 from robotd.training.fleet import Truth
 
-GAINS = {"velocity": 1.0, "headway": 0.8, "mean_velocity": 0.7, "turn": 0.4, "mean_turn": 0.4}
+GAINS = {"velocity": 1.0, "headway": 1.2, "mean_velocity": 1.1, "turn": 0.4, "mean_turn": 0.6}
 COSTS = {
     "power": 0.6,
-    "heat": 2.0,
-    "hottest": 5.0,
+    "heat": 5.0,
+    "hottest": 30.0,
     "tripping": 3.0,
     "crouching": 2.5,
     "tilt": 1.5,
@@ -23,7 +23,8 @@ COSTS = {
 }
 CLEARANCE = 0.13  # standing heights by which a swinging foot's centre should pass the ground nearby
 UPRIGHT = 1.2  # for every tick, or a fall would be a way out of the costs
-FALL = 2.5  # once; the other terms are by the second
+WARMING = 1.5  # s over which it is judged which servos run hottest
+FALL = 3.0  # once; the other terms are by the second
 SMOOTHING = 0.4  # s, about a stride: the mean velocity should be exact, though it swings within one
 
 
@@ -48,7 +49,11 @@ class Reward:
         top, speed = robot.top_speed, np.hypot(command[:, 0], command[:, 1])
         motion = np.column_stack([truth.velocity[:, :2], truth.spin[:, 2]])
         self.mean_motion += (motion - self.mean_motion) / (SMOOTHING * RATE)
-        self._mean_load += (truth.load - self._mean_load) / (SMOOTHING * RATE)
+        weight = robot.profile.mass * GRAVITY
+        load = truth.squared_torque / (weight * robot.height) ** 2
+        self._mean_load += (load - self._mean_load) / (WARMING * RATE)
+        warmth = self._mean_load**3 + 1e-12
+        warmth /= warmth.sum(axis=1, keepdims=True)
         error, mean = motion - command, self.mean_motion - command
         jerk = (feet - 2 * self._feet[0] + self._feet[1]) / robot.height
         self._feet[1], self._feet[0] = self._feet[0], feet
@@ -58,9 +63,9 @@ class Reward:
             "mean_velocity": np.exp(-np.hypot(mean[:, 0], mean[:, 1]) / (0.12 * top)),
             "turn": np.exp(-((error[:, 2] / (0.5 * robot.top_turn)) ** 2)),
             "mean_turn": np.exp(-abs(mean[:, 2]) / (0.12 * robot.top_turn)),
-            "power": truth.power / (robot.profile.mass * GRAVITY * top),
-            "heat": truth.load.mean(axis=1),
-            "hottest": self._mean_load.max(axis=1) * (1.25 - speed / top),  # a sprint may be hot
+            "power": truth.power / (weight * top),
+            "heat": load.mean(axis=1),
+            "hottest": (load * warmth).sum(axis=1) * (1 - (speed / top) ** 2),  # a sprint may be hot
             "crouching": (1.03 - truth.scan[:, 4, 0]).clip(0, 0.4),
             "tripping": (swinging * too_low).sum(axis=1),
             "tilt": _squared(truth.axes[:, 2, :2]),

@@ -133,7 +133,7 @@ class Practice:
         return torch.cat([joined(self._task, "state"), latent], dim=1)
 
     def iterate(self, progress: float) -> dict[str, float]:
-        figures = self._learner.iterate(0.6 + 0.4 * progress)  # as late in the teacher's schedule
+        figures = self._learner.iterate(0.9 + 0.1 * progress)  # as late in the teacher's schedule
         batches, rate = UPKEEP
         return figures | self._lessons.study(batches, rate * (1 - 0.8 * progress), imitate=False)
 
