@@ -7,7 +7,7 @@ from pathlib import Path
 from robotd.robot.errors import InputError
 
 # Millions of ticks in each stage.
-STAGES = {"teacher": 12.0, "student": 2.0, "practice": 5.0}
+STAGES = {"teacher": 12.3, "student": 1.5, "practice": 8.0}
 LIBRARIES = ("mujoco", "torch", "rsl_rl", "matplotlib")
 
 

@@ -65,7 +65,8 @@ class Reward:
             "mean_turn": np.exp(-abs(mean[:, 2]) / (0.12 * robot.top_turn)),
             "power": truth.power / (weight * top),
             "heat": load.mean(axis=1),
-            "hottest": (load * warmth).sum(axis=1) * (1 - (speed / top) ** 2),  # a sprint may be hot
+            "hottest": (load * warmth).sum(axis=1)
+            * (1 - (speed / top) ** 2),  # a sprint may be hot
             "crouching": (1.03 - truth.scan[:, 4, 0]).clip(0, 0.4),
             "tripping": (swinging * too_low).sum(axis=1),
             "tilt": _squared(truth.axes[:, 2, :2]),

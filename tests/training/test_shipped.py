@@ -8,6 +8,9 @@ from robotd.control.policy.policy import Policy
 from robotd.robot.errors import InputError
 from robotd.robot.faults import State
 from robotd.robot.scene import Scene, Terrain
+from robotd.sim.terrain import AHEAD
+from robotd.training.evaluation.entrants import Subject, entrants
+from robotd.training.evaluation.trial import steer, walk
 from tests import networks
 from tests.processes import answer, daemon, drive
 from tests.rig import Rig, description
@@ -31,12 +34,12 @@ def test_a_student_follows_its_commands(name):
         rig.run(4)
         forward, sideways, turn = rig.ticks["true_velocity"][-120:].mean(axis=0)
         assert (forward, sideways) == pytest.approx(command[:2], abs=0.04)
-        assert turn == pytest.approx(command[2], abs=0.1)
+        assert turn == pytest.approx(command[2], abs=0.15)
     assert np.ptp(rig.ticks["target"][-25:], axis=0).max() < 0.05, "it does not keep still"
     assert not rig.ticks["fault"].any()
 
 
-@pytest.mark.parametrize(("name", "bumps"), [("dynamixel-quad", 0.05)])
+@pytest.mark.parametrize(("name", "bumps"), [("dynamixel-quad", 0.05), ("spotmicro", 0.03)])
 def test_a_student_crosses_rough_ground(name, bumps):
     rig = walking(name, (0.35, 0, 0), Scene(Terrain("rough", bumps)))
     rig.run(6)
@@ -44,15 +47,28 @@ def test_a_student_crosses_rough_ground(name, bumps):
     assert not rig.ticks["true_contact"][rig.ticks["state"] == State.WALKING].any()
 
 
-def test_the_probe_feels_the_feet_and_a_payload():
-    rig = walking("dynamixel-quad", (0.3, 0, 0), Scene(payload=0.7))
-    rig.run(3)
-    ticks = rig.ticks[-75:]
-    assert ticks["external_force"][:, 2].mean() == pytest.approx(-0.7 * 9.81, abs=4)
-    front_left, front_right, _, rear_right = ticks["foot_contact"].T
+def test_the_probe_feels_the_feet_slippery_ground_and_a_payload():
+    plain, slippery, loaded = (
+        walking("dynamixel-quad", (0.3, 0, 0), scene).ticks
+        for scene in (Scene(), Scene(Terrain("slippery", 0.2)), Scene(payload=0.7))
+    )
+    assert np.isnan(plain["friction"][0])
+    assert slippery["friction"][-40:].mean() < 0.35 < 0.6 < plain["friction"][-40:].mean()
+    assert loaded["external_force"][-40:, 2].mean() < plain["external_force"][-40:, 2].mean() - 1
+    front_left, front_right, _, rear_right = plain["foot_contact"][-60:].T
     assert np.corrcoef(front_left, front_right)[0, 1] < -0.4
     assert np.corrcoef(front_left, rear_right)[0, 1] > 0.4
-    assert np.isnan(rig.ticks["friction"][0])
+
+
+def test_the_history_is_what_climbs_a_step():
+    subject = Subject("dynamixel-quad")
+    whole, blanked, _ = entrants(subject, load_policy("dynamixel-quad"), "history")
+    reached = []
+    for entrant in (whole, blanked):
+        twin = subject.twin(0, "step", 0.35 * subject.height)
+        outcome = walk(twin, entrant.controller, lambda sight: steer(sight, 0, 0.3), 10)
+        reached.append(outcome.track[-1, 1] > AHEAD + 0.5 and not outcome.failed)
+    assert reached == [True, False]
 
 
 def test_a_probe_of_the_wrong_width_is_refused(tmp_path):

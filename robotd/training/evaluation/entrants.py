@@ -14,7 +14,7 @@ from robotd.robot.errors import InputError, suggest
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.scene import Scene, Terrain
-from robotd.robot.values import GRAVITY
+from robotd.robot.values import GRAVITY, Gains
 from robotd.sim.twin import Twin, load_twin
 
 CRUISE = 0.223  # Froude's number: 0.3 m/s at a SpotMicro's height
@@ -36,12 +36,13 @@ class Subject:
         scene = Scene(Terrain(kind, size), payload * self.profile.mass, self.seed + run)
         return load_twin(self._robot, scene)
 
-    def unmeasured(self, run: int) -> Twin:
-        """On flat ground, with servos that report nothing and act as late as PWM servos do."""
+    def unmeasured(self, run: int, gains: Gains) -> Twin:
+        """On flat ground, with servos of these gains that report nothing, as PWM servos do."""
         profile = self.profile
         speeds = profile.servo_speed or (profile.limits.joint_speed,) * len(profile.joints)
         blind = {"unmeasured": profile.joints, "servo_speed": speeds, "starts_blind": True}
-        return Twin(self.twin(run).world, profile.model_copy(update=blind))
+        own = {} if profile.starts_blind else {"kp": tuple(gains.kp), "kd": tuple(gains.kd)}
+        return Twin(self.twin(run).world, profile.model_copy(update=blind | own))
 
 
 @dataclass(frozen=True)

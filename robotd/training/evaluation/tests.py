@@ -169,7 +169,7 @@ def push(bench: Bench) -> Figures:
 
 
 def estimated(bench: Bench) -> Figures:
-    return bench.cruise(bench.subject.unmeasured)
+    return bench.cruise(lambda i: bench.subject.unmeasured(i, bench.entrant.controller.gains))
 
 
 def endurance(bench: Bench) -> Figures:
