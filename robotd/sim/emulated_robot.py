@@ -85,6 +85,7 @@ class EmulatedRobot:
         self._mounting = (calibration.imu or ImuCalibration()).mounting
         self._stiffness = [0.0] * len(servos)
         self.world.model.opt.timestep = STEP
+        self.world.average_over(round(0.02 / STEP))  # a tick, at the usual rate
         self._set_down(robot)
         self.wires = emulated_wires(
             robot, calibration, self.shafts, self.motion, random.Random(scene.seed)

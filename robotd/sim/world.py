@@ -65,7 +65,7 @@ class World:
         self.drive(np.zeros(len(ids)), np.zeros(len(ids)))
         self.aim(self.position)
         mujoco.mj_forward(model, data)
-        self.average_over(round(0.02 / model.opt.timestep))
+        self.average_over(1)
 
     def _make_position_drives(self) -> None:
         model, motors = self.model, self._motors

@@ -294,8 +294,9 @@ def test_two_buses_are_read_at_the_same_time():
     assert read_time(description(imu=None, **two_buses())) < 0.6 * read_time(description(imu=None))
 
 
-def test_the_cost_of_transport_from_the_servos_is_near_the_true_one(walking):
+def test_the_cost_of_transport_from_the_servos_is_near_the_true_one_when_they_are_read(walking):
     powers, summary = [], Summary(walking.pilot.profile.mass)
+    walking.robot.world.average_over(1)
     walking.run(6, lambda: powers.append(walking.robot.world.truth()[6]))
     summary.add(walking.ticks)
     figures = summary.figures()
