@@ -4,6 +4,7 @@ python -m benchmarks.tick [SECONDS]
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from tests.processes import answer, emulator
 READ_WIRE_TIME = 2020  # us: a Fast Sync Read of 10 bytes from twelve servos at 1 Mbaud
 
 
-def main(seconds="20"):
+def main(seconds="60"):
     with tempfile.TemporaryDirectory() as name:
         folder, rows = Path(name), {}
         os.environ["ROBOTD_HOME"] = name
@@ -25,11 +26,10 @@ def main(seconds="20"):
         patience = float(seconds) + 60
         with emulator("dynamixel-quad", robot):
             rows["trot"] = answer(*walk, "--gait", "trot", timeout=patience)
-            for label, build in (
-                ("TCN-100, generator", networks.walking_tcn),
-                ("TCN-100", networks.joint_tcn),
-            ):
-                rows[label] = answer(*walk, "--policy", build(folder), timeout=patience)
+            rows["shipped student"] = answer(*walk, "--policy", "dynamixel-quad", timeout=patience)
+            rows["TCN-100"] = answer(
+                *walk, "--policy", networks.joint_tcn(folder), timeout=patience
+            )
             stock = [
                 sys.executable,
                 "-m",
@@ -41,9 +41,9 @@ def main(seconds="20"):
             peer = json.loads(subprocess.check_output(stock))
     print(
         "| Loop | Latency p50 / p99, µs | of stock | of wire "
-        "| IMU age, µs | CPU, µs | of stock | Missed |"
+        "| IMU age, µs | CPU, µs | of stock | Missed | Walked, m |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     print(row("stock, TCN-100", peer, peer))
     for label, figures in reversed(rows.items()):
         print(row(f"robotd, {label}", figures, peer))
@@ -60,6 +60,7 @@ def row(label, figures, peer):
         f"{cpu:.0f}",
         f"{cpu / peer['cpu_us_per_tick']:.3f}",
         str(figures.get("missed_deadlines", "")),
+        f"{math.hypot(*figures['position'][:2]):.1f}" if "position" in figures else "",
     )
     return f"| {' | '.join(cells)} |"
 

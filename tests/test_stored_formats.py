@@ -1,0 +1,27 @@
+"""Files as a release stored them. They are never rewritten: every later release must open them."""
+
+from pathlib import Path
+
+import pytest
+
+from robotd.control.policy.bundle import open_bundle
+from robotd.control.policy.policy import Policy
+from robotd.robot.robot_file import RobotFile
+from robotd.service.recording import Recording
+
+FORMAT_1 = Path(__file__).parent / "stored" / "1"
+
+
+def test_a_robot_file_and_its_calibration_open():
+    robot = RobotFile.load(FORMAT_1 / "robot.yaml")
+    assert robot.description.joints["FR_calf"].rest == -2.7
+    assert robot.calibration().joints["FR_calf"].to_servo(-1) == pytest.approx(-0.5)
+
+
+def test_a_recording_and_the_manifest_in_it_open_whole():
+    recording = Recording(FORMAT_1 / "run.mcap")
+    ticks = recording.layout.table([entry.tick for entry in recording.entries()])
+    assert (ticks["tick"].tolist(), recording.torn) == (list(range(77)), False)
+    assert ticks["target"][-1] == pytest.approx(recording.profile.rest)
+    (bundle,) = (data for name, data in recording.attachments.items() if name.endswith(".zip"))
+    assert Policy(open_bundle(bundle), recording.profile).period == 1 / 20
