@@ -95,7 +95,7 @@ class Desk:
                 _checked(supervisor.ask(order | steering))
             case "command" if client is self._driver and supervisor.ticking:
                 supervisor.tell(steering)
-            case "command" if supervisor.news["driven"]:
+            case "command" if self._driver and supervisor.news["driven"]:
                 raise RobotdError("Another client is driving. Run `robotd stop` first.")
             case "stop" | "lie_down" if supervisor.ticking:
                 supervisor.ask({"order": request.op})
