@@ -41,7 +41,7 @@ class Stance:
     probe: Array = NO_PROBE
 
     def __init__(self, profile: Profile) -> None:
-        self.gains = Gains(np.array(profile.kp), np.array(profile.kd))
+        self.gains = Gains.of(profile)
         self.stance = np.array(profile.stand)
         self.observation = self.action = np.empty(0)
 

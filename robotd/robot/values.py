@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from robotd.robot.profile import Profile
+
 Array = NDArray[Any]
 Batch = tuple[int, ...]  # leading dimensions: () on a robot, (n,) in a trainer
 Rows = EllipsisType | NDArray[np.bool_]  # which robots of a batch
@@ -54,6 +56,11 @@ class BodyState:
 class Gains:
     kp: Array  # N m/rad
     kd: Array  # N m s/rad
+
+    @classmethod
+    def of(cls, profile: Profile) -> "Gains":
+        """The robot's own, for whatever brings none."""
+        return cls(np.array(profile.kp), np.array(profile.kd))
 
 
 @dataclass(slots=True)

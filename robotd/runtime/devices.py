@@ -31,7 +31,7 @@ class Devices:
         if robot.imu and calibration.imu:
             self._imu = Bno055(ports, robot.imu, calibration.imu)
             self._sampler = ports.sampler(self._imu)
-        self._own_gains = Gains(np.array(self.profile.kp), np.array(self.profile.kd))
+        self._own_gains = Gains.of(self.profile)
         self._gains: Gains | None = None  # in force
         self._servo_trouble = "The servos have not been opened yet."
         self._opened_at = self._heard_at = -math.inf

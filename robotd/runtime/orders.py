@@ -48,6 +48,10 @@ def news_of(
     }
 
 
+def is_at_rest(news: Message) -> bool:
+    return State[news["state"].upper()].at_rest
+
+
 class News:
     """Tells of each change of state, with the words that a packed tick has no room for."""
 

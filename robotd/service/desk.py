@@ -16,6 +16,7 @@ from robotd.service.vetting import PATIENCE, vet
 
 DEVICE_WAIT = 3.0  # s for a loop that is starting, or a device that has just been plugged in
 HANDOVER_TIME = 10.0  # s for the loop to give up its devices
+BUSY = "Another client is driving. Run `robotd stop` first."
 
 Speed = Annotated[float, Field(ge=-MAX_COMMAND, le=MAX_COMMAND)]
 
@@ -96,7 +97,7 @@ class Desk:
             case "command" if client is self._driver and supervisor.ticking:
                 supervisor.tell(steering)
             case "command" if self._driver and supervisor.news["driven"]:
-                raise RobotdError("Another client is driving. Run `robotd stop` first.")
+                raise RobotdError(BUSY)
             case "stop" | "lie_down" if supervisor.ticking:
                 supervisor.ask({"order": request.op})
             case "estop":
@@ -123,7 +124,7 @@ class Desk:
         with supervisor.changed:
             self._require_ready()
             if self._loading or (supervisor.news["driven"] and client is not self._driver):
-                raise RobotdError("Another client is driving. Run `robotd stop` first.")
+                raise RobotdError(BUSY)
             self._driver, self._loaded, profile = client, {}, supervisor.profile
             self._loading = True
         try:

@@ -8,7 +8,7 @@ from typing import Any
 from robotd.robot.faults import State
 from robotd.robot.profile import Profile
 from robotd.robot.values import Array
-from robotd.runtime.orders import Message, news_of
+from robotd.runtime.orders import Message, is_at_rest, news_of
 from robotd.runtime.record import Layout
 from robotd.runtime.summary import Summary, motion
 from robotd.service.protocol import DEADMAN
@@ -63,7 +63,7 @@ class Journal:
         entry, self._entry = self._entry, Entry()
         entry.tick = self._latest = packed
         self.ticks += 1
-        at_rest = self.news["state"] in ("passive", "fault")
+        at_rest = is_at_rest(self.news)
         refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
         if at_rest and not self.in_run and not refused:
             self._lead_in.append(entry)

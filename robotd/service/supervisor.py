@@ -11,7 +11,7 @@ from robotd.robot.errors import RobotdError
 from robotd.robot.faults import Fault, Response, State
 from robotd.robot.profile import Profile
 from robotd.robot.scene import Scene
-from robotd.runtime.orders import Message, news_of, trip
+from robotd.runtime.orders import Message, is_at_rest, news_of, trip
 from robotd.service.follower import Follower
 from robotd.service.make_safe import make_safe
 from robotd.service.notify import Notifier
@@ -53,7 +53,7 @@ class Supervisor:
 
     @property
     def at_rest(self) -> bool:
-        return State[self.news["state"].upper()].at_rest
+        return is_at_rest(self.news)
 
     @property
     def ticking(self) -> bool:

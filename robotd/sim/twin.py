@@ -61,7 +61,7 @@ class Twin:
         self._goals: deque[tuple[int, Array]] = deque()  # by the physics step when they act
         self._steps_taken = 0
         self._acceleration = -world.model.opt.gravity
-        self._own_gains = Gains(np.array(profile.kp), np.array(profile.kd))
+        self._own_gains = Gains.of(profile)
         self._in_force = self._own_gains, 0
         self.set_period(0.02)
         if not self._has_servos:  # it starts standing, so it needs torque from the start
