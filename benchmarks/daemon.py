@@ -5,19 +5,22 @@ python -m benchmarks.daemon [MINUTES]
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from robotd.clients.client import Client
 from robotd.robot.errors import RobotdError
 from robotd.robot.robot_file import find_robot
 from tests import networks
-from tests.processes import ROBOTD, daemon, drive, emulator, started
+from tests.processes import ROBOTD, daemon, drive, emulator, start_trotting, started, wait_for
+from tests.service.tapped import tapped
 
 BARE_IMPORTS = "import numpy, onnxruntime, serial, sys; print(flush=True); sys.stdin.read()"
 # In a process of its own, because a child inherits its parent's peak memory.
@@ -28,6 +31,7 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print([time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-6])
 """
 ABUSE_TIME = 20  # s
+QUICK = 2.3  # rad/s, twice a ramp's top speed
 
 
 def memory(*pids):
@@ -105,6 +109,24 @@ def measure(policy, seconds):
         return client.summary()["recording"]
 
 
+def blow_times(folder):
+    """Prints how long the robot walks on, by the last goal that moves too quickly for a ramp."""
+    for victim, blow in product(("loop_pid", "pid"), (signal.SIGKILL, signal.SIGSTOP)):
+        with (
+            tapped("dynamixel-quad", folder / "robot.yaml") as tap,
+            daemon(stderr=subprocess.DEVNULL) as (_, client),
+        ):
+            start_trotting(client, 1)
+            os.kill(client.status()[victim], blow)
+            struck = time.monotonic()
+            wait_for(lambda: tap.limp)
+            rows = tap.since(struck - 0.1)
+        moves, times = abs(rows["goal"][3:] - rows["goal"][:-3]), rows["time"]
+        quick = moves.max(axis=1) > QUICK * (times[3:] - times[:-3])
+        name = "loop" if victim == "loop_pid" else "supervisor"
+        print(f"{blow.name} to the {name}: walking ends in {times[3:][quick].max() - struck:.3f} s")
+
+
 def main(minutes="1"):
     with tempfile.TemporaryDirectory() as name:
         os.environ["ROBOTD_HOME"] = name
@@ -118,6 +140,7 @@ def main(minutes="1"):
         for command in ("replay", "report"):
             seconds, peak = timed(ROBOTD, command, recording)
             print(f"`robotd {command}` takes {seconds:.1f} s and {peak:.0f} MB")
+        blow_times(Path(name))
 
 
 if __name__ == "__main__":

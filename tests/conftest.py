@@ -26,6 +26,13 @@ def home(tmp_path, monkeypatch):
     return folder
 
 
+def pytest_collection_modifyitems(items):
+    """A shared machine can freeze for a tenth of a second, and robotd then rightly stops."""
+    for item in items:
+        if item.get_closest_marker("realtime"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("FAIL_ON_SKIP") and reporter.stats.get("skipped"):

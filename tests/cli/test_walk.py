@@ -28,6 +28,7 @@ WIRINGS = {
 
 
 @pytest.mark.parametrize("wiring", WIRINGS)
+@pytest.mark.realtime
 def test_the_trot_walks_through_every_driver_in_real_time(tmp_path, wiring):
     name, changes = WIRINGS[wiring]
     robot = yaml.safe_load(find_robot(name).read_text()) | changes
@@ -43,6 +44,7 @@ def test_the_trot_walks_through_every_driver_in_real_time(tmp_path, wiring):
     assert figures["position"][0] > 0.2
 
 
+@pytest.mark.realtime
 def test_a_tcn_policy_walks_the_emulated_robot_and_replays_exactly(tmp_path):
     emulated, run = tmp_path / "emulated.yaml", tmp_path / "run.mcap"
     walk = "walk", "--robot", emulated, "--command", "0.2,0,0", "--duration", 3, "--record", run
@@ -107,6 +109,7 @@ def test_a_recording_overwrites_no_other_kind_of_file(tmp_path):
     assert policy.read_text() == text
 
 
+@pytest.mark.realtime
 def test_a_walk_that_loses_its_adapter_keeps_its_recording(tmp_path):
     emulated, run = tmp_path / "emulated.yaml", tmp_path / "run.mcap"
     walk = "walk", "--robot", emulated, *TROT, "--record", run, "--json"

@@ -11,6 +11,8 @@ from robotd.service.protocol import DEADMAN
 from tests.clients.terminal import Terminal
 from tests.processes import PATIENCE, daemon, robotd, wait_for
 
+pytestmark = pytest.mark.realtime
+
 TWIN = "--robot", "dynamixel-quad", "--sim"
 
 

@@ -1,5 +1,6 @@
 import signal
 
+import pytest
 from rich.console import Console
 
 from robotd.clients.monitor_view import view
@@ -53,6 +54,7 @@ def test_users_words_are_neither_markup_nor_control_codes():
     assert " ".join(lines(status)).count("[/red]:smile: [2J") == 4
 
 
+@pytest.mark.realtime
 def test_it_follows_the_daemon_as_it_comes_freezes_and_goes():
     with Terminal() as terminal, terminal.running("monitor") as process:
         terminal.expect("No daemon is listening")

@@ -21,6 +21,8 @@ from tests.commissioning.workbench import Workbench, assemble
 from tests.rig import description
 from tests.wires import served
 
+pytestmark = pytest.mark.realtime
+
 ROBOTD = str(Path(sys.executable).with_name("robotd"))
 PATIENCE = 60  # s
 

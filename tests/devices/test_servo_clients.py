@@ -21,6 +21,8 @@ from robotd.robot.errors import DeviceError
 from tests.devices.servo_rig import Rig
 from tests.wires import served
 
+pytestmark = pytest.mark.realtime
+
 PATIENCE = 2.0  # s, so that a loaded machine loses no reply
 SDK_TABLES = Path(sdk.__file__).parent.parent / "dynamixel_easy_sdk" / "control_table"
 SDK_NAMES = {

@@ -38,11 +38,15 @@ class Tap:
     def height(self):
         return self.since()["height"][-1]
 
-    def walking_ended(self, start):
-        """Seconds from `start` to the last change of a goal that is too quick for a ramp."""
-        rows = self.since(start - 0.1)
-        quick = abs(rows["goal"][3:] - rows["goal"][:-3]) > 0.07
-        return rows["time"][:-3][quick.any(axis=1)].max() - start
+    def strides_after(self, start):
+        """Whether a goal goes to and fro. A ramp turns once at most, where it takes over."""
+        for steps in np.diff(self.since(start)["goal"], axis=0).T:
+            if np.count_nonzero(np.diff(np.sign(steps[abs(steps) > 0.01]))) > 1:
+                return True
+        return False
+
+    def stopped_walking(self, start):
+        return self.strides_after(start - 1) and not self.strides_after(start + 0.2)
 
     def lay_down(self, start):
         """Whether the trunk was on the ground before the torque went."""

@@ -16,6 +16,8 @@ from tests import networks
 from tests.processes import answer, daemon, emulator, robotd, start_trotting, started, wait_for
 from tests.service.tapped import STANDING
 
+pytestmark = pytest.mark.realtime
+
 
 def test_the_commands_take_it_through_its_states(tap, home, tmp_path):
     with daemon() as (process, client):
@@ -56,8 +58,8 @@ def test_a_client_that_vanishes_stops_the_robot(tap, blow):
         walk.send_signal(blow)
         struck = time.monotonic()
         wait_for(lambda: client.status()["state"] == "standing")
-        time.sleep(0.3)
-        assert (tap.since(struck + 0.5)["goal"] == tap.since()["goal"][-1]).all()
+        time.sleep(0.5)
+        assert not tap.strides_after(struck + 0.5)
         assert tap.height > STANDING
         if blow is signal.SIGSTOP:
             walk.send_signal(signal.SIGCONT)

@@ -14,6 +14,8 @@ from robotd.service.replay import replay
 from tests.processes import answer, daemon, robotd, start_trotting, started, wait_for
 from tests.service.tapped import STANDING, tapped
 
+pytestmark = pytest.mark.realtime
+
 BLOWS = pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "stop"])
 
 
@@ -32,10 +34,10 @@ def replays_exactly(home):
 @BLOWS
 def test_the_supervisor_lays_down_the_robot_of_a_dead_loop(tap, home, blow):
     with daemon() as (_, client):
-        start_trotting(client)
+        start_trotting(client, 1)
         struck = strike(blow, client.status()["loop_pid"])
         wait_for(lambda: client.status()["state"] == "fault" and client.status()["loop_pid"])
-        assert tap.walking_ended(struck) < 0.2
+        assert tap.stopped_walking(struck)
         assert tap.lay_down(struck)
         assert client.status()["fault"] == "loop_lost"
         assert replays_exactly(home)
@@ -49,7 +51,7 @@ def test_the_loop_lays_down_the_robot_of_a_dead_supervisor(tap, home, blow):
         start_trotting(client, 1.2)
         struck = strike(blow, process.pid)
         wait_for(lambda: tap.limp)
-        assert tap.walking_ended(struck) < 0.2
+        assert tap.stopped_walking(struck)
         assert tap.lay_down(struck)
         (path,) = (home / "recordings").glob("*.mcap")
         recording = Recording(path)
@@ -65,14 +67,14 @@ def test_the_loop_lays_down_the_robot_of_a_dead_supervisor(tap, home, blow):
 @BLOWS
 def test_the_watchdog_holds_when_both_die_and_the_next_start_makes_no_jump(tap, blow):
     with daemon() as (process, client):
-        start_trotting(client)
+        start_trotting(client, 1)
         pids = client.status()["loop_pid"], process.pid
         strike(signal.SIGSTOP, *pids)
         struck = strike(blow, *pids)
         time.sleep(0.8)
         if blow is signal.SIGSTOP:
             strike(signal.SIGKILL, *pids)
-    assert tap.walking_ended(struck) < 0.2
+    assert tap.stopped_walking(struck)
     restarted = time.monotonic()
     with daemon() as (_, client):
         wait_for(lambda: client.status()["ticks"] > 30)

@@ -17,6 +17,8 @@ from robotd.service.replay import replay
 from tests import networks
 from tests.processes import daemon, drive, start_trotting, wait_for
 
+pytestmark = pytest.mark.realtime
+
 
 @contextmanager
 def raw(path):

@@ -77,6 +77,7 @@ def test_a_probe_of_the_wrong_width_is_refused(tmp_path):
         Policy(files, Rig.twin().pilot.profile)
 
 
+@pytest.mark.realtime
 def test_monitor_and_report_show_the_probe(tmp_path):
     recording, name = tmp_path / "run.mcap", "dynamixel-quad"
     options = "--sim", "--robot", name

@@ -107,6 +107,7 @@ def test_another_robot_starts_from_an_earlier_training(trained, tmp_path):
     assert 0 < (after - before).norm() < 0.2 * before.norm()
 
 
+@pytest.mark.realtime
 def test_ctrl_c_saves_and_the_same_command_carries_on(tmp_path):
     options = ["--robot", "dynamixel-quad", "--out", tmp_path, "--robots", 2, "--threads", 1]
     with started("train", *options, stderr=subprocess.PIPE) as process:
