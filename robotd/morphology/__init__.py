@@ -1,0 +1,1 @@
+"""What the ground is like, and which leg lengths cross it cheapest. Pure: no clock, no device."""
