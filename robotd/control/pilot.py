@@ -163,12 +163,14 @@ class Pilot:
 
     def _start_standing_up(self) -> None:
         self.state, self.controller = State.STANDING_UP, self._next
-        self._ramp = Ramp(self.limiter.target.tolist(), self.controller.stance.tolist())
+        self._ramp = Ramp.up(
+            self.profile, self.limiter.target.tolist(), self.controller.stance.tolist()
+        )
 
     def _start_lying_down(self) -> None:
         self.state = State.LYING_DOWN
         start = np.where(self._unmeasured, self.limiter.target, self.body.joint_position)
-        self._ramp = Ramp(start.tolist(), self.profile.rest or self.controller.stance.tolist())
+        self._ramp = Ramp.down(self.profile, start.tolist(), self.controller.stance.tolist())
 
     def _wanted(self) -> Array | None:
         if self.state is State.LYING_DOWN and self._goal is not Goal.REST:

@@ -102,14 +102,17 @@ class Joint(Section):
     range: AngleRange
     stand: Angle
     rest: Angle
+    via: Annotated[tuple[Angle, ...], Field(max_length=8)] = ()  # on the way up from `rest`
     direction: Sign = 1
     zero: Angle = 0.0
     bus: str | None = None  # default: the first
     servo: Servo | None = None  # default: the robot's
+    stiffness: Positive | None = None  # likewise
 
     @model_validator(mode="after")
     def _poses_in_range(self) -> "Joint":
-        for key, angle in (("stand", self.stand), ("rest", self.rest)):
+        poses = [("stand", self.stand), ("rest", self.rest), *(("via", a) for a in self.via)]
+        for key, angle in poses:
             if not self.range[0] <= angle <= self.range[1]:
                 raise problem(f"{angle:g} is outside the joint's range {list(self.range)}.", key)
         return self
@@ -195,6 +198,14 @@ class Description(Section):
                 raise problem(f"no such bus. {suggest(bus, self.buses)}", "joints", name, "bus")
             if (owner := owners.setdefault((bus, joint.id), name)) != name:
                 raise problem(f"{owner} has this ID too. Give each its own.", "joints", name, "id")
+        return self
+
+    @model_validator(mode="after")
+    def _whole_poses_on_the_way(self) -> "Description":
+        most = max(len(joint.via) for joint in self.joints.values())
+        for name, joint in self.joints.items():
+            if len(joint.via) < most:
+                raise problem(f"needs {most} angles in `via`, as others have.", "joints", name)
         return self
 
     @model_validator(mode="after")

@@ -21,6 +21,7 @@ class Profile(Section):
     legs: tuple[Leg, ...]  # empty where they are not known
     mass: float
     limits: Limits
+    via: tuple[PerJoint, ...] = ()  # poses on the way up from `rest`
     trot: TrotSettings = TrotSettings()
     has_imu: bool = True
     joint_velocity: Literal["reported", "differenced"] = "reported"
@@ -34,14 +35,22 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
     lower, upper = zip(*(joint_range(robot, calibration, name) for name in names), strict=True)
     servos = [robot.servo_of(name) for name in names]
     blind = [n for n in names if not robot.buses[calibration.joints[n].bus].has_encoders]
+    rest, *via = (
+        tuple(map(min, map(max, pose, lower), upper))  # as near as the calibrated travel allows
+        for pose in zip(*((joint.rest, *joint.via) for joint in robot.joints.values()), strict=True)
+    )
     return Profile(
         name=robot.name,
         joints=names,
         lower=lower,
         upper=upper,
         stand=tuple(joint.stand for joint in robot.joints.values()),
-        rest=rest_pose(robot, calibration),
-        kp=tuple(robot.stiffness or servo.stiffness for servo in servos),
+        rest=rest,
+        via=tuple(via),
+        kp=tuple(
+            joint.stiffness or robot.stiffness or servo.stiffness
+            for joint, servo in zip(robot.joints.values(), servos, strict=True)
+        ),
         kd=tuple(servo.damping for servo in servos),
         legs=tuple(robot.legs.values()),
         mass=robot.body.mass + len(robot.legs) * sum(robot.body.link_masses),
@@ -52,13 +61,4 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
         unmeasured=tuple(name for name in blind if not calibration.joints[name].feedback),
         servo_speed=tuple(s.no_load_speed * robot.supply / s.voltage for s in servos),
         starts_blind=bool(blind),
-    )
-
-
-def rest_pose(robot: Description, calibration: Calibration) -> PerJoint:
-    """As near to the robot file's as the calibrated travel allows."""
-    ranges = (joint_range(robot, calibration, name) for name in robot.joints)
-    return tuple(
-        min(max(joint.rest, low), high)
-        for joint, (low, high) in zip(robot.joints.values(), ranges, strict=True)
     )

@@ -1,6 +1,12 @@
-"""A slow, smooth move from one pose to another. Free of numpy, for `robotd make-safe`."""
+"""A slow, smooth move from pose to pose. Free of numpy, for `robotd make-safe`."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
+
+from robotd.robot.profile import Profile
+
+Pose = Sequence[float]
 
 SPEED = 0.8  # rad/s, the mean of the joint that has furthest to go
 SHORTEST = 0.3  # s
@@ -12,17 +18,29 @@ MISPLACED = (
 
 
 class Ramp:
-    def __init__(self, start: Sequence[float], end: Sequence[float]) -> None:
-        self._moves = [(a, b - a) for a, b in zip(start, end, strict=True)]
-        self._duration = max(SHORTEST, *(abs(move) / SPEED for _, move in self._moves))
-        self._elapsed = 0.0
+    def __init__(self, *poses: Pose) -> None:
+        self._stages = [
+            [(a, b - a) for a, b in zip(*ends, strict=True)] for ends in pairwise(poses)
+        ]
+        self._begin_stage()
+
+    @classmethod
+    def up(cls, profile: Profile, start: Pose, stance: Pose) -> "Ramp":
+        return cls(start, *_ahead(start, [profile.rest or stance, *profile.via, stance]))
+
+    @classmethod
+    def down(cls, profile: Profile, start: Pose, stance: Pose) -> "Ramp":
+        """To the rest pose, or to `stance` for a robot that has none."""
+        return cls(start, *_ahead(start, [stance, *profile.via[::-1], profile.rest or stance]))
 
     @property
     def done(self) -> bool:
         return self._elapsed >= self._duration + SETTLE
 
-    def advance(self, period: float, position: Sequence[float]) -> list[float]:
+    def advance(self, period: float, position: Pose) -> list[float]:
         """The next targets. `position` is where the joints were last seen, NaN if unknown."""
+        if self._stages and self._elapsed >= self._duration:
+            self._begin_stage()
         self._elapsed += period
         time = min(self._elapsed / self._duration, 1.0)
         share = time * time * (3 - 2 * time)
@@ -30,3 +48,16 @@ class Ramp:
             min(max(start + share * move, seen - MAX_LEAD), seen + MAX_LEAD)
             for (start, move), seen in zip(self._moves, position, strict=True)
         ]
+
+    def _begin_stage(self) -> None:
+        self._moves = self._stages.pop(0)
+        self._duration = max(SHORTEST, *(abs(move) / SPEED for _, move in self._moves))
+        self._elapsed = 0.0
+
+
+def _ahead(start: Pose, route: list[Pose]) -> list[Pose]:
+    """The poses still to come, joining the route where that is the least detour."""
+    detours = [
+        math.dist(a, start) + math.dist(start, b) - math.dist(a, b) for a, b in pairwise(route)
+    ]
+    return route[1 + detours.index(min(detours)) :]

@@ -47,7 +47,7 @@ def _ramp_down(
     if release_now() or joints.half_powered or not profile.rest:
         return
     joints.engage(profile.kp)
-    ramp = Ramp(start, profile.rest)
+    ramp = Ramp.down(profile, start, profile.stand)
     deadline = ports.clock.now()
     while not ramp.done and not release_now():
         joints.request()
