@@ -25,7 +25,7 @@ class Rig:
     def __init__(self, hardware, clock):
         self.hardware, self.clock = hardware, clock
         self.pilot = Pilot(hardware.profile)
-        self.layout = Layout(len(hardware.profile.joints))
+        self.layout = Layout(hardware.profile)
         self.packed = []
         hardware.connect()
 

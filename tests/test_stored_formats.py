@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from robotd.control.policy.bundle import open_bundle
 from robotd.control.policy.policy import Policy
 from robotd.robot.robot_file import RobotFile
+from robotd.runtime import record
 from robotd.service.recording import Recording
 
 FORMAT_1 = Path(__file__).parent / "stored" / "1"
@@ -25,3 +27,13 @@ def test_a_recording_and_the_manifest_in_it_open_whole():
     assert ticks["target"][-1] == pytest.approx(recording.profile.rest)
     (bundle,) = (data for name, data in recording.attachments.items() if name.endswith(".zip"))
     assert Policy(open_bundle(bundle), recording.profile).period == 1 / 20
+
+
+def test_a_field_that_was_added_since_reads_as_nan(monkeypatch):
+    monkeypatch.setattr(record, "FIELDS", {"novelty": 2, **record.FIELDS})
+    recording = Recording(FORMAT_1 / "run.mcap")
+    packed = [entry.tick for entry in recording.entries()]
+    ticks = recording.layout.table(packed)
+    assert np.isnan(ticks["novelty"]).all()
+    assert ticks["tick"].tolist() == list(range(77))
+    assert recording.layout.time(packed[-1]) == ticks["time"][-1] > 0

@@ -4,8 +4,9 @@ The bytes are a ROS 2 message in CDR, which for a block of doubles is the block 
 four-byte header. So the loop packs a tick once, and it goes into a recording as it is.
 """
 
+import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -14,14 +15,20 @@ import numpy as np
 from robotd.control.controller import NO_PROBE, PROBE
 from robotd.control.pilot import Pilot
 from robotd.robot.faults import State
+from robotd.robot.profile import Profile
 from robotd.robot.values import Array, Readings
 
 CDR_HEADER = b"\x00\x01\x00\x00"  # little-endian
 COUNT, DOUBLE = struct.Struct("<I"), struct.Struct("<d")
-JOINTS = -1
 
-# name: width. The order is that of `pack`, and is stored in each recording's schema.
-FIELDS = {
+
+def _joints(profile: Profile) -> int:
+    return len(profile.joints)
+
+
+# name: width, which may depend on the robot and be 0. The order is that of `pack`, and is stored
+# in each recording's schema.
+FIELDS: dict[str, int | Callable[[Profile], int]] = {
     "tick": 1,
     "state": 1,
     "fault": 1,
@@ -44,16 +51,17 @@ FIELDS = {
     "true_power": 1,
     "true_fall": 1,
     "true_contact": 1,
-    **dict.fromkeys(["position", "velocity", "torque", "voltage", "temperature", "alerts"], JOINTS),
+    **dict.fromkeys(
+        ["position", "velocity", "torque", "voltage", "temperature", "alerts"], _joints
+    ),
     "orientation": 4,
     "angular_velocity": 3,
     "acceleration": 3,
     "command": 3,
     "linear_velocity": 3,
-    **dict.fromkeys(["estimated_position", "wanted", "target"], JOINTS),
+    **dict.fromkeys(["estimated_position", "wanted", "target"], _joints),
     **PROBE,
 }
-_TIME = len(CDR_HEADER) + DOUBLE.size * list(FIELDS).index("time")  # only scalars come before it
 NO_TRUTH = (float("nan"),) * 9
 
 
@@ -86,33 +94,43 @@ def pack(
 
 
 class Layout:
-    """Reads packed ticks of a robot with this many joints."""
+    """Reads a robot's packed ticks: this robotd's, or those that a recording's `schema` describes.
 
-    def __init__(self, joint_count: int) -> None:
-        self._widths = {name: joint_count if w == JOINTS else w for name, w in FIELDS.items()}
-        self.dtype = np.dtype(
-            [(name, "<f8", () if w == 1 else (self._widths[name],)) for name, w in FIELDS.items()]
-        )
-        self._end = len(CDR_HEADER) + self.dtype.itemsize
+    A field that those lack reads as NaN, so FIELDS can grow without a new format.
+    """
+
+    def __init__(self, profile: Profile, schema: str | None = None) -> None:
+        shapes = {n: (w(profile),) if callable(w) else (w,) * (w > 1) for n, w in FIELDS.items()}
+        self.dtype = self._packed = np.dtype([(name, "<f8", s) for name, s in shapes.items()])
+        if schema not in (None, self.schema()):
+            doubles = re.findall(r"^float64(?:\[(\d{1,4})\])? (\w+)$", schema or "", re.MULTILINE)
+            self._packed = np.dtype([(name, "<f8", (int(n),) if n else ()) for n, name in doubles])
+        self._end = len(CDR_HEADER) + self._packed.itemsize
+        self._time = len(CDR_HEADER) + (self._packed.fields or {})["time"][1]
 
     def schema(self) -> str:
-        lines = [
-            f"float64 {name}" if FIELDS[name] == 1 else f"float64[{width}] {name}"
-            for name, width in self._widths.items()
-        ]
+        shapes = {name: self.dtype[name].shape for name in FIELDS}
+        lines = [f"float64{list(s) or ''} {name}" for name, s in shapes.items() if s != (0,)]
         return "\n".join([*lines, "float32[] observation", "float32[] action", ""])
 
     def table(self, packed: Sequence[bytes]) -> Array:
         """A row a tick, with a column for each of FIELDS."""
         block = b"".join([tick[len(CDR_HEADER) : self._end] for tick in packed])
-        return np.frombuffer(block, self.dtype)
+        ticks = np.frombuffer(block, self._packed)
+        if self._packed is self.dtype:
+            return ticks
+        table = np.full(len(ticks) * self.dtype.itemsize // DOUBLE.size, np.nan).view(self.dtype)
+        for name in FIELDS.keys() & set(self._packed.names or ()):
+            if self._packed[name] == self.dtype[name]:
+                table[name] = ticks[name]
+        return table
 
     def row(self, packed: bytes) -> Any:
         """One tick's FIELDS, by name."""
-        return np.frombuffer(packed[len(CDR_HEADER) : self._end], self.dtype)[0]
+        return self.table([packed])[0]
 
     def time(self, packed: bytes) -> float:
-        return float(DOUBLE.unpack_from(packed, _TIME)[0])
+        return float(DOUBLE.unpack_from(packed, self._time)[0])
 
 
 def readings_of(row: Any) -> Readings:

@@ -37,7 +37,7 @@ class Journal:
         self.controller: str | None = None
         self.ticks = self._missed = 0
         self.in_run = self._timed_out = False
-        self._layout, self._summary = Layout(len(profile.joints)), Summary(profile.mass)
+        self._layout, self._summary = Layout(profile), Summary(profile.mass)
         self._entry, self._latest = Entry(), b""
         self._run: list[Entry] = []
         self._lead_in: deque[Entry] = deque(maxlen=LEAD_IN)

@@ -61,7 +61,7 @@ class RecordingWriter:
         writer.start(library="robotd")
         about = {"format": str(FORMAT), "profile": profile.model_dump_json(), "follows": follows}
         writer.add_metadata("robotd", about)
-        schema = Layout(len(profile.joints)).schema().encode()
+        schema = Layout(profile).schema().encode()
         tick = writer.register_schema("robotd/msg/Tick", "ros2msg", schema)
         words = writer.register_schema("robotd.Message", "jsonschema", b'{"type": "object"}')
         self._ticks = writer.register_channel(TICKS, "cdr", tick)
@@ -136,10 +136,11 @@ class Recording:
             raise InputError(f"{path} is in format {version}, not {FORMAT}. Upgrade robotd.")
         try:
             self.profile = Profile.model_validate_json(about.metadata["profile"])
+            schema = next((r.data.decode() for r in stream if isinstance(r, records.Schema)), None)
+            self.layout = Layout(self.profile, schema)
         except (KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged at its start. Use another copy.") from error
         self.follows = about.metadata.get("follows", "")  # the file with this run's earlier part
-        self.layout = Layout(len(self.profile.joints))
 
     def entries(self) -> Iterator[Entry]:
         """The last one has no tick if the loop died."""

@@ -50,7 +50,7 @@ def check_timing(
         devices.connect()
         timer = _Timer()
         run_loop(devices, Pilot(devices.profile), timer, ports.clock)
-        ticks = Layout(len(robot.joints)).table(timer.packed)
+        ticks = Layout(devices.profile).table(timer.packed)
         trouble = "" if ticks["connected"].all() else devices.trouble or "Check the servos' cables."
     if trouble:
         yield Check("loop timing", Verdict.FAIL, "The loop could not keep the servos.", trouble)

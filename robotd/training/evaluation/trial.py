@@ -64,7 +64,7 @@ def walk(twin: Twin, controller: Controller, script: Script, seconds: float) -> 
 class _Operator:
     def __init__(self, twin: Twin, script: Script, seconds: float) -> None:
         self._world, self._script, self._seconds = twin.world, script, seconds
-        self._layout = Layout(len(twin.profile.joints))
+        self._layout = Layout(twin.profile)
         self._ticks: list[bytes] = []
         self._done = False
         self.summary = Summary(twin.profile.mass)
