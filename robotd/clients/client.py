@@ -40,6 +40,23 @@ class Joint(TypedDict):
     voltage: float | None
 
 
+class Imu(TypedDict):
+    """In the body frame."""
+
+    angular_velocity: list[float]
+    acceleration: list[float]  # +9.81 on z at rest
+    age: float  # s, at the tick
+
+
+class Odometry(TypedDict):
+    """By the robot's own senses, also in the twin, since its control loop started."""
+
+    position: list[float]  # z is the height above the lowest foot; None without known legs
+    attitude: list[float]  # roll, pitch, and a heading that counts whole turns
+    velocity: list[float]  # forward and leftward on the level, and leftward turn
+    distance: float
+
+
 class Status(Brief, total=False):
     """Keys from `robot` on are there only while the control loop runs."""
 
@@ -53,8 +70,12 @@ class Status(Brief, total=False):
     controller: str | None
     command: list[float]
     velocity: list[float]
+    time: float  # of the tick: `time.monotonic()` on a robot, and simulated in the twin
     orientation: list[float]
+    imu: Imu | None
+    odometry: Odometry
     joints: dict[str, Joint]
+    estimated_position: list[float]  # of each joint: measured, or else modelled
     temperature: float | None
     voltage: float | None
     servo_errors: int

@@ -156,6 +156,7 @@ class Desk:
 
     def _status(self) -> Message:
         supervisor, loop = self._supervisor, self._supervisor.last
+        supervisor.catch_up()
         status = {"protocol": VERSION, **supervisor.news}
         status |= {"robot_file": str(supervisor.path.resolve()), "sim": bool(supervisor.twin)}
         status |= {"pid": os.getpid(), "loop_pid": None}

@@ -1,19 +1,19 @@
 """Follows what the loop reports: keeps the status, sums up the walk, and feeds the recorder."""
 
-import math
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from robotd.robot.faults import State
 from robotd.robot.profile import Profile
-from robotd.robot.values import Array
+from robotd.runtime.odometry import Odometry
 from robotd.runtime.orders import Message, is_at_rest, news_of
 from robotd.runtime.record import Layout
-from robotd.runtime.summary import Summary, motion
+from robotd.runtime.summary import Summary
 from robotd.service.protocol import DEADMAN
 from robotd.service.recorder import Batch, Recorder
 from robotd.service.recording import Entry
+from robotd.service.vitals import Vitals
 
 BATCH = 0.45  # s of ticks that are summed up and written together, and that a kill can lose
 LEAD_IN = 100  # ticks at rest that are kept, to show why a robot found standing lay down
@@ -21,7 +21,6 @@ TIMED_OUT = {
     "fault": "deadman",
     "message": f"No command came for {DEADMAN} s, so the robot halted. Start the walk again.",
 }
-JOINT_FIELDS = ("position", "target", "velocity", "torque", "temperature", "voltage")
 
 
 class Journal:
@@ -38,6 +37,7 @@ class Journal:
         self.ticks = self._missed = 0
         self.in_run = self._timed_out = False
         self._layout, self._summary = Layout(profile), Summary(profile.mass)
+        self.odometry, self._vitals = Odometry(), Vitals(profile)
         self._entry, self._latest = Entry(), b""
         self._run: list[Entry] = []
         self._lead_in: deque[Entry] = deque(maxlen=LEAD_IN)
@@ -63,6 +63,7 @@ class Journal:
         entry, self._entry = self._entry, Entry()
         entry.tick = self._latest = packed
         self.ticks += 1
+        self.odometry.advance(self._layout.row(packed))
         at_rest = is_at_rest(self.news)
         refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
         if at_rest and not self.in_run and not refused:
@@ -113,39 +114,9 @@ class Journal:
         """The latest tick, for people."""
         if not self._latest:
             return {}
-        table = self._layout.table([self._latest])
-        row, columns = table[0], [_plain(table[name][0]) for name in JOINT_FIELDS]
-        return {
-            "robot": self.profile.name,
+        return self._vitals.of(self._layout.table([self._latest]), self.odometry) | {
             "controller": self.controller if self.news["driven"] else None,
-            "command": _plain(row["command"]),
-            "velocity": _plain(motion(table, self.profile.mass)[0][0]),
-            "orientation": _plain(row["orientation"]),
-            "joints": {
-                name: dict(zip(JOINT_FIELDS, values, strict=True))
-                for name, *values in zip(self.profile.joints, *columns, strict=True)
-            },
-            "temperature": max(filter(None, _plain(row["temperature"])), default=None),
-            "voltage": min(filter(None, _plain(row["voltage"])), default=None),
-            "probe": _probe(row),
-            "servo_errors": int(row["servo_errors"]),
-            "imu_errors": int(row["imu_errors"]),
-            "rate": round(1 / row["period"], 3),
             "ticks": self.ticks,
             "missed_deadlines": self._missed,
-            "latency_us": round(row["latency"] * 1e6),
             "recorder_problem": self.recorder.problem if self.recorder else "",
         }
-
-
-def _probe(row: Array) -> dict[str, Any] | None:
-    if math.isnan(row["friction"]):
-        return None
-    (friction,) = _plain(row["friction"].reshape(1))
-    vectors = {name: _plain(row[name]) for name in ("foot_contact", "external_force")}
-    return {"friction": friction, **vectors}
-
-
-def _plain(values: Array) -> list[float | None]:
-    """JSON has no NaN."""
-    return [round(value, 5) if math.isfinite(value) else None for value in values.tolist()]

@@ -97,6 +97,11 @@ class Supervisor:
             raise RobotdError("The control loop did not answer. See `robotd status`.")
         return reply
 
+    def catch_up(self) -> None:
+        """Take in the ticks that have come since the last heartbeat. Hold `changed`."""
+        if self.loop and self.ticking:
+            self._listen(self.loop)
+
     def estop(self) -> None:
         """Works also while there is no loop. Hold `changed`."""
         try:

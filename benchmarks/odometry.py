@@ -1,0 +1,39 @@
+"""The odometry's error against the twin's truth, for the trot and the shipped students."""
+
+import math
+
+import numpy as np
+
+from robotd.control.policy.bundle import pack_bundle
+from robotd.control.policy.files import load_policy
+from robotd.devices.clock import SimulatedClock
+from robotd.robot.scene import Scene
+from robotd.runtime.controllers import build_controller
+from robotd.service.journal import Journal
+from robotd.service.simulation import Simulation
+from robotd.sim.twin import load_twin
+
+DURATION = 10.0  # s
+COMMANDS = {"ahead": (0.2, 0, 0), "sideways": (0, 0.1, 0), "arc": (0.2, 0, 0.3)}
+
+
+def errors(robot, gait, command):
+    """Of the straight distance from the start, and of the end point, as shares of the former."""
+    twin = load_twin(robot, Scene())
+    bundle = None if gait == "trot" else pack_bundle(load_policy(robot))
+    journal = Journal(twin.profile, None)
+    controller = build_controller(gait, bundle, twin.profile)
+    start = np.array(twin.truth()[:2])
+    Simulation(twin, journal).walk(gait, controller, command, DURATION, SimulatedClock())
+    true, said = twin.truth()[:2] - start, (journal.odometry.x, journal.odometry.y)
+    length = math.hypot(*true)
+    return math.hypot(*said) / length - 1, math.dist(said, true) / length
+
+
+if __name__ == "__main__":
+    print("robot, gait: error of the distance (and of the end point)")
+    for robot in ("dynamixel-quad", "spotmicro"):
+        for gait in ("trot", "student"):
+            figures = {name: errors(robot, gait, command) for name, command in COMMANDS.items()}
+            cells = [f"{name} {scale:+.1%} ({end:.1%})" for name, (scale, end) in figures.items()]
+            print(f"{robot}, {gait}: {', '.join(cells)}")

@@ -1,0 +1,76 @@
+"""What the latest tick says of the robot, as plain JSON for `status`."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.profile import Profile
+from robotd.robot.rotations import down
+from robotd.robot.values import Array
+from robotd.runtime.odometry import Odometry
+from robotd.runtime.summary import motion
+
+JOINT_FIELDS = ("position", "target", "velocity", "torque", "temperature", "voltage")
+IMU_FIELDS = ("angular_velocity", "acceleration")
+
+
+class Vitals:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._legs = Kinematics(profile.legs, profile.joints) if profile.legs else None
+
+    def of(self, table: Array, odometry: Odometry) -> dict[str, Any]:
+        """`table` holds one tick."""
+        profile, row = self._profile, table[0]
+        columns = [_plain(row[name]) for name in JOINT_FIELDS]
+        return {
+            "robot": profile.name,
+            "time": float(row["time"]),
+            "command": _plain(row["command"]),
+            "velocity": _plain(motion(table, profile.mass)[0][0]),
+            "orientation": _plain(row["orientation"]),
+            "imu": _imu(row) if profile.has_imu else None,
+            "odometry": {
+                "position": _plain((odometry.x, odometry.y, self._height(row))),
+                "attitude": _plain((odometry.roll, odometry.pitch, odometry.heading)),
+                "velocity": _plain(odometry.velocity),
+                "distance": round(odometry.distance, 5),
+            },
+            "joints": {
+                name: dict(zip(JOINT_FIELDS, values, strict=True))
+                for name, *values in zip(profile.joints, *columns, strict=True)
+            },
+            "estimated_position": _plain(row["estimated_position"]),
+            "temperature": max(filter(None, _plain(row["temperature"])), default=None),
+            "voltage": min(filter(None, _plain(row["voltage"])), default=None),
+            "probe": _probe(row),
+            "servo_errors": int(row["servo_errors"]),
+            "imu_errors": int(row["imu_errors"]),
+            "rate": round(1 / row["period"], 3),
+            "latency_us": round(row["latency"] * 1e6),
+        }
+
+    def _height(self, row: Array) -> float:
+        """Of the body's origin above its lowest foot's sole."""
+        if not self._legs:
+            return math.nan
+        depths = self._legs.feet(row["estimated_position"]) @ down(row["orientation"])
+        return float((depths + self._legs.foot_radius).max())
+
+
+def _imu(row: Array) -> dict[str, Any]:
+    return {name: _plain(row[name]) for name in IMU_FIELDS} | {"age": float(row["imu_age"])}
+
+
+def _probe(row: Array) -> dict[str, Any] | None:
+    if math.isnan(row["friction"]):
+        return None
+    (friction,) = _plain(row["friction"].reshape(1))
+    vectors = {name: _plain(row[name]) for name in ("foot_contact", "external_force")}
+    return {"friction": friction, **vectors}
+
+
+def _plain(values: Iterable[float]) -> list[float | None]:
+    """JSON has no NaN."""
+    return [round(value, 5) if math.isfinite(value) else None for value in map(float, values)]
