@@ -2,9 +2,10 @@
 
 import click
 
+from robotd.cli.policy_show import show
 from robotd.cli.policy_verify import verify
 
 
-@click.group(commands=[verify])
+@click.group(commands=[show, verify])
 def policy() -> None:
     """Bring a trainer's policy in, and check it before it drives a robot."""

@@ -65,7 +65,7 @@ def test_inputs_and_targets_match_the_reference_trace(shared, policy, name):
         ),
         ("go2_himloco", "newest_first", "oldest_first", "At tick 0"),
         ("go2_himloco", "group_by: frame", "group_by: term", "At tick 0"),
-        ("go2_himloco", "fill: zeros", "fill: first", "ticks old"),
+        ("go2_himloco", "fill: zeros", "fill: first", " old)"),
         ("anymal_tcn", "newest_first", "oldest_first", "history["),
         ("anymal_tcn", "*phases, *frequencies]", "*frequencies, *phases]", "history["),
         ("anymal_tcn", "lift: 0.2", "lift: 0.19", "Check 'action'"),

@@ -24,9 +24,9 @@ class Decoder:
                 spec.generator, place.at("generator"), profile, batch
             )
             slots = self.generator.WIDTH
-        self._scale = place.at("scale").array(spec.scale or 0.0, joints)
+        self.scale = place.at("scale").array(spec.scale or 0.0, joints)
         offset = "default_pose" if spec.offset is None else spec.offset
-        self._offset = place.at("offset").array(offset, joints)
+        self.offset = place.at("offset").array(offset, joints)
         self._clip = spec.clip and place.at("clip").bounds(spec.clip, slots)
         self._target_clip = spec.target_clip and place.at("target_clip").bounds(
             spec.target_clip, joints
@@ -54,7 +54,7 @@ class Decoder:
         if self.generator:
             targets = self.generator.advance(action, state.gravity)
         else:
-            targets = action * self._scale + self._offset
+            targets = action * self.scale + self.offset
         if self._target_clip:
             np.clip(targets, *self._target_clip, out=targets)
         if self._filter < 1:

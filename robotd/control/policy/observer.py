@@ -5,6 +5,7 @@ same few numpy calls however many terms and inputs there are.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,12 +22,26 @@ MAX_WIDTH = 2048  # numbers in one tick's frames, without history
 
 
 @dataclass(frozen=True)
+class Part:
+    """One term of an input."""
+
+    term: Term
+    columns: slice  # of the input's own frame
+    picks: list[str]  # for each column, the joint or the index that it takes
+
+
+@dataclass(frozen=True)
 class Feed:
     """One network input."""
 
     columns: slice  # of the frame
-    labels: list[str]  # each column's term
+    parts: list[Part]
     layout: HistoryLayout | None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each column's term."""
+        return [part.term.term for part in self.parts for _ in part.picks]
 
     @property
     def size(self) -> int:
@@ -40,21 +55,20 @@ class Observer:
         self._batch = batch
         self._sources: dict[str, tuple[int, Source]] = {}  # each is read once, however often used
         self.feeds: dict[str, Feed] = {}
-        self._term_starts: list[int] = []
         table = np.empty((9, 0))
         for name, spec in manifest.manifest.inputs.items():
-            place, start, labels = manifest.at("inputs", name), table.shape[1], []
+            place, start, parts = manifest.at("inputs", name), table.shape[1], []
             for i, term in enumerate(spec.terms):
-                columns = self._compile(term, place.at("terms", i), profile, decoder)
-                self._term_starts.append(table.shape[1])
+                columns, names = self._compile(term, place.at("terms", i), profile, decoder)
+                column = table.shape[1] - start
+                parts.append(Part(term, slice(column, column + len(names)), names))
                 table = np.hstack([table, columns])
-                labels += [term.term] * columns.shape[1]
             if table.shape[1] > MAX_WIDTH:
                 raise place.error(f"more than {MAX_WIDTH} numbers a tick. Use 'history'.")
-            if labels:
-                bounds = place.at("clip").bounds(spec.clip, len(labels))
+            if parts:
+                bounds = place.at("clip").bounds(spec.clip, table.shape[1] - start)
                 table[5:7, start:] = np.clip(table[5:7, start:], *bounds)
-                self.feeds[name] = Feed(slice(start, table.shape[1]), labels, spec.history)
+                self.feeds[name] = Feed(slice(start, table.shape[1]), parts, spec.history)
         if not self.feeds:
             raise manifest.at("inputs").error("no input has 'terms'. Add what the policy observes.")
 
@@ -79,14 +93,16 @@ class Observer:
         for name, feed in self.feeds.items():
             self.shape_as(name, (feed.size,))
 
-    def _compile(self, term: Term, place: Resolver, profile: Profile, decoder: Decoder) -> Array:
+    def _compile(
+        self, term: Term, place: Resolver, profile: Profile, decoder: Decoder
+    ) -> tuple[Array, list[str]]:
         key = f"{term.term} {term.clock} {term.value}"
         if key not in self._sources:
             start = sum(_width(source.slots) for _, source in self._sources.values())
             self._sources[key] = start, source_of(term, place, profile, decoder)
         start, source = self._sources[key]
         picks, slots = _pick(term, place, source.slots)
-        return np.array(
+        columns = np.array(
             np.broadcast_arrays(
                 start + np.array(picks),
                 place.at("offset").array(term.offset, slots),
@@ -97,6 +113,7 @@ class Observer:
                 term.fill == "first",
             )
         )
+        return columns, [str(i) for i in picks] if isinstance(slots, int) else list(slots)
 
     def shape_as(self, name: str, shape: tuple[int, ...]) -> None:
         """Deliver this input in `shape`, behind one batch dimension."""
@@ -108,20 +125,18 @@ class Observer:
         if feed.layout.order == "oldest_first":
             cells = cells[::-1]
         if feed.layout.group_by == "term" and len(shape) == 1:
-            cuts = [i - feed.columns.start for i in self._term_starts if i > feed.columns.start]
-            cells = np.concatenate([term.ravel() for term in np.split(cells, cuts, axis=1)])
+            cells = np.concatenate([cells[:, part.columns].ravel() for part in feed.parts])
         elif feed.layout.group_by != "frame":
             cells = cells.T
         self._orders.pop(name, None)
         if (cells.ravel() != np.arange(feed.size)).any():
             self._orders[name] = cells.ravel()
 
-    def describe(self, name: str, slot: int) -> str:
-        """What stands at this place of a flattened input."""
-        labels = self.feeds[name].labels
-        cell = int(self._orders[name][slot]) if name in self._orders else slot
-        age, column = divmod(cell, len(labels))
-        return f"{labels[column]}, {age} ticks old" if age else labels[column]
+    def slots(self, name: str) -> Array:
+        """[age, column]: where each number stands in the flattened input."""
+        feed = self.feeds[name]
+        slots = np.argsort(self._orders[name]) if name in self._orders else np.arange(feed.size)
+        return slots.reshape(-1, len(feed.labels))
 
     def reset(self, rows: Rows = ...) -> None:
         self._ticks[rows] = 0

@@ -21,7 +21,7 @@ WARM_UP_TICKS = 3
 class Policy:
     def __init__(self, files: PolicyFiles, profile: Profile) -> None:
         manifest, self._network = files.manifest, files.network
-        place = Resolver(manifest, files.document)
+        self.place = place = Resolver(manifest, files.document)
         _check_robot(place, profile)
         self.joints = np.array([profile.joints.index(joint) for joint in manifest.joints])
         self.period = 1 / manifest.rate
@@ -85,7 +85,11 @@ class Policy:
             command = np.minimum(np.maximum(command, self._slowest), self._fastest)
         if self.decoder.generator:
             self.decoder.generator.pace(state, command)
-        self.inputs = inputs = self.observer.observe(state, command)
+        self.inputs = self.observer.observe(state, command)
+        return self.think(self.inputs)
+
+    def think(self, inputs: dict[str, Array]) -> Array:
+        """The network's output for what the observer gave."""
         for name, (shape, dtype) in self._conversions.items():
             inputs[name] = inputs[name].reshape(shape).astype(dtype)
         inputs.update(self._memory)

@@ -8,6 +8,7 @@ import numpy as np
 
 from robotd.control.estimator import Estimator
 from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.glossary import describe
 from robotd.control.policy.policy import Policy
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.files import reading
@@ -105,8 +106,8 @@ def verify(files: PolicyFiles, profile: Profile, trace: Trace) -> Verdict:
             slot, error = _worst(policy.inputs[name].ravel(), expected[name][tick])
             obs_error = max(obs_error, error)
             if error > TOLERANCE and not findings:
-                term = policy.observer.describe(name, slot)
-                findings.append(f"At tick {tick}, {name}[{slot}] ({term}) is off by {error:.3g}.")
+                term = describe(policy.observer, name, slot)
+                findings.append(f"At tick {tick}, {term} is off by {error:.3g}.")
         joint, error = _worst(target, expected_targets[tick])
         target_error = max(target_error, error)
         if error > TOLERANCE and not findings:

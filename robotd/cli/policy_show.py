@@ -1,0 +1,80 @@
+"""robotd policy show"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
+
+from robotd.cli.options import conclude, json_option, robot_option
+from robotd.cli.policy_options import nominal_profile
+from robotd.control.policy.files import load_policy
+from robotd.control.policy.glossary import ticks
+from robotd.control.policy.policy import Policy
+from robotd.control.policy.show import Sheet, lay_out
+
+COLUMNS = ("slot", "term", "of", "unit", "offset", "scale")
+
+
+@click.command()
+@click.argument("name", metavar="POLICY")
+@robot_option
+@json_option
+def show(name: str, robot: str | None) -> None:
+    """List what a policy observes, slot by slot, and how its output moves the joints."""
+    files = load_policy(name)
+    sheet = lay_out(files, Policy(files, nominal_profile(robot)))
+    conclude(sheet, "\n".join(_lines(sheet)))
+
+
+def _lines(sheet: Sheet) -> Iterator[str]:
+    yield f"{sheet['rate']:g} Hz: a tick every {sheet['period'] * 1e3:g} ms."
+    yield _plain({key: sheet[key] for key in ("command_range", "zero_command", "joint_feedback")})
+    for name, spec in sheet["inputs"].items():
+        yield f"\nInput {name} {_plain([size or '?' for size in spec['shape']])}"
+        yield from (f"  {line}" for line in _input(spec))
+    yield f"\nAction: {_plain(sheet['action'])}"
+    if "scale" in sheet["joints"][0]:
+        yield "  target = offset + scale * output"
+    yield "  Angles in rad, kp in N m/rad, kd in N m s/rad."
+    rows = [{"index": i, **joint} for i, joint in enumerate(sheet["joints"])]
+    yield from (f"  {line}" for line in _table(rows[0], (row.values() for row in rows)))
+
+
+def _input(spec: Sheet) -> Iterator[str]:
+    if "feedback" in spec:
+        yield f"The last tick's output {spec['feedback']}; zeros at first."
+        return
+    clip = f", and all are clipped to {_plain(spec['clip'])}" if "clip" in spec else ""
+    yield f"Each slot holds (value - offset) * scale{clip}."
+    columns = [*COLUMNS]
+    if history := spec.get("history"):
+        columns.insert(1, "stride")
+        filling = "zeros" if history["fill"] == "zeros" else "copies of the first"
+        yield (
+            f"History: {history['length']} frames reaching back {history['seconds']:g} s, "
+            f"{history['order'].replace('_', ' ')}, grouped by {history['group_by']}; "
+            f"{filling} at the start."
+        )
+        yield "The value of N ticks ago is at slot + N * stride."
+    rows = ([*(row[key] for key in columns), _notes(row)] for row in spec["slots"])
+    yield from _table([*columns, ""], rows)
+
+
+def _notes(row: Sheet) -> str:
+    notes = {key: row[key] for key in row if key not in (*COLUMNS, "stride")}
+    return _plain(notes | {"delay": ticks(row["delay"]) if row["delay"] else None})
+
+
+def _table(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+    cells = [[_plain(value) for value in row] for row in (heads, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _plain(value: Any, braces: str = "") -> str:
+    if isinstance(value, dict):
+        pairs = (f"{k}: {_plain(v, '{}')}" for k, v in value.items() if v not in (None, {}))
+        return f"{braces[:1]}{', '.join(pairs)}{braces[1:]}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_plain(item, '{}') for item in value)}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)

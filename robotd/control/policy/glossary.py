@@ -1,0 +1,54 @@
+"""What to call a policy's numbers when speaking to people."""
+
+import numpy as np
+
+from robotd.control.policy.observer import Observer, Part
+from robotd.robot.values import Array
+
+XYZ = ("x", "y", "z")
+LEGS = ("leg 1", "leg 2", "leg 3", "leg 4")
+# A term's unit before its scale, and the names of its numbers where they are no joints.
+GLOSSARY: dict[str, tuple[str, tuple[str, ...]]] = {
+    "command": ("m/s", ("vx", "vy", "wz")),
+    "command_direction": ("unit vector", ("x", "y", "wz")),
+    "gravity": ("unit vector", XYZ),
+    "orientation": ("quaternion", ("w", *XYZ)),
+    "angular_velocity": ("rad/s", XYZ),
+    "linear_velocity": ("m/s", XYZ),
+    "acceleration": ("m/s²", XYZ),
+    "joint_position": ("rad", ()),
+    "joint_velocity": ("rad/s", ()),
+    "joint_target": ("rad", ()),
+    "joint_error": ("rad", ()),
+    "leg_phase": ("", tuple(f"{leg} {wave}" for leg in LEGS for wave in ("sin", "cos"))),
+    "leg_frequency": ("Hz", LEGS),
+    "base_frequency": ("Hz", ()),
+    "foot_target": ("m", tuple(f"{leg} {axis}" for leg in LEGS for axis in XYZ)),
+}
+
+
+def unit_of(part: Part, column: str) -> str:
+    return "rad/s" if column == "wz" else GLOSSARY.get(part.term.term, ("", ()))[0]
+
+
+def column_names(part: Part) -> list[str]:
+    names = GLOSSARY.get(part.term.term, ("", ()))[1]
+    return [names[int(pick)] for pick in part.picks] if names else part.picks
+
+
+def describe(observer: Observer, name: str, slot: int) -> str:
+    """Such as `obs[53] (gravity z, 1 tick old)`."""
+    age, column = np.argwhere(observer.slots(name) == slot)[0]
+    parts = observer.feeds[name].parts
+    label = [f"{part.term.term} {own}" for part in parts for own in column_names(part)][column]
+    return f"{name}[{slot}] ({label}{f', {ticks(age)} old' if age else ''})"
+
+
+def ticks(count: int) -> str:
+    return f"{count} tick{'s' * (count != 1)}"
+
+
+def numbers(values: Array) -> str:
+    """As a manifest has them: one for all, or a list."""
+    words = [f"{value + 0.0:.6g}" for value in np.ravel(values)]
+    return words[0] if len(set(words)) == 1 else f"[{', '.join(words)}]"
