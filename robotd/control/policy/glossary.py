@@ -45,7 +45,7 @@ def describe(observer: Observer, name: str, slot: int) -> str:
 
 
 def ticks(count: int) -> str:
-    return f"{count} tick{'s' * (count != 1)}"
+    return "1 tick" if count == 1 else f"{count} ticks"
 
 
 def numbers(values: Array) -> str:
