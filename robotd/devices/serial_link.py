@@ -13,6 +13,7 @@ import serial
 
 from robotd.robot.errors import DeviceError
 
+CONTROL_FLAGS = 2  # their place in termios's list
 OPEN_ADVICE = {
     errno.ENOENT: "does not exist. Plug the adapter in, or correct `port` in the robot file",
     errno.EACCES: "may not be opened by this user. Join the `dialout` group and log in again",
@@ -53,6 +54,7 @@ class SerialLink:
             self._port.set_low_latency_mode(True)
         self._fd = self._port.fileno()
         self._watched = [self._fd]
+        self._keep_dtr()
 
     def write(self, data: bytes) -> None:
         try:
@@ -81,6 +83,19 @@ class SerialLink:
     def close(self) -> None:
         with suppress(OSError):
             self._port.close()
+
+    def _keep_dtr(self) -> None:
+        """Linux raises DTR at every open, and the edge resets an Arduino.
+
+        Without HUPCL it stays up when the port closes, even by a crash, so no edge follows.
+        """
+        try:
+            settings = termios.tcgetattr(self._fd)
+            settings[CONTROL_FLAGS] &= ~termios.HUPCL
+            termios.tcsetattr(self._fd, termios.TCSANOW, settings)
+        except termios.error as error:
+            self.close()
+            raise self._unplugged() from error
 
     def _unplugged(self) -> DeviceError:
         return DeviceError(f"{self.name} has gone. Check the adapter's cable.")

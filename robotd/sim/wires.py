@@ -8,8 +8,11 @@ I2C_BITS = 9  # a byte, with its acknowledge
 
 
 class Emulated(Protocol):
-    def advance(self, now: float) -> None:
-        """Let time pass: timers, filters, and the shafts or motion that the device follows."""
+    def advance(self, now: float) -> bytes | None:
+        """Let time pass: timers, filters, and the shafts or motion that the device follows.
+
+        A serial device returns whatever it says unasked.
+        """
 
 
 class SerialDevice(Emulated, Protocol):
@@ -44,7 +47,8 @@ class SerialWire:
         return data
 
     def advance(self, now: float) -> None:
-        self.device.advance(now)
+        if said := self.device.advance(now):
+            self.replies.append((max(now, self._free_at) + self.latency, said))
 
 
 class I2cWire:
