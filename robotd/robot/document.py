@@ -14,22 +14,33 @@ from robotd.robot.files import read_bytes
 from robotd.robot.schema import canonical
 
 MAX_BYTES = 128 * 1024
+MAX_DUMPED_BYTES = 1024 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000  # counted with aliases expanded
+PYTHON = "tag:yaml.org,2002:python/"
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves scalars as text for the schema to read, so `1e-3`, `010` and `no` hold no surprise."""
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """Leaves scalars as text for the schema to read, so `1e-3`, `010` and `no` hold no surprise.
 
-    depth = 0
-    values = 0
+    libyaml parses, for speed. Python composes, since libyaml's own recursion has no limit.
+    """
+
+    def __init__(self, text: bytes, dumped: bool) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+        self.dumped = dumped
+        self.depth = self.nodes = self.values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
+        self.nodes += 1
         if self.depth > MAX_DEPTH:
-            raise _refusal(f"nested deeper than {MAX_DEPTH} levels", self.get_mark())
+            raise _refusal(f"nested deeper than {MAX_DEPTH} levels", parent.start_mark)
+        if self.nodes > MAX_VALUES:
+            raise _refusal(f"more than {MAX_VALUES:,} values", parent.start_mark)
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -38,7 +49,11 @@ class _Loader(yaml.SafeLoader):
         self.values += 1
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
             raise _refusal(f"past {MAX_DEPTH} levels or {MAX_VALUES:,} values", node.start_mark)
-        if node.tag not in self.yaml_constructors:
+        if self.dumped and node.tag.startswith(PYTHON):
+            kind, _, name = node.tag.removeprefix(PYTHON).partition(":")
+            if kind not in ("tuple", "object") and name != "builtins.slice":
+                return name or kind  # what it would have called, as mere text
+        elif node.tag not in self.yaml_constructors:
             raise _refusal(f"the tag {node.tag} is not allowed", node.start_mark)
         if isinstance(node, yaml.ScalarNode):
             return None if node.tag.endswith(":null") else node.value
@@ -49,6 +64,8 @@ class _Loader(yaml.SafeLoader):
         for key, child in node.value:
             value = self.plain(child, depth + 1)
             if not isinstance(key, yaml.ScalarNode):
+                if self.dumped:
+                    continue
                 raise _refusal("a key must be a plain word", key.start_mark)
             if key.value in own:
                 raise _refusal(f"'{key.value}' is given twice", key.start_mark)
@@ -77,11 +94,20 @@ class Document:
         return cls.parse(read_bytes(path, MAX_BYTES), str(path))
 
     @classmethod
+    def read_dumped(cls, path: Path) -> "Document":
+        """Another program's dump of its settings. Python tags give plain lists and text."""
+        return cls._parse(read_bytes(path, MAX_DUMPED_BYTES), str(path), dumped=True)
+
+    @classmethod
     def parse(cls, text: bytes, source: str) -> "Document":
         if len(text) > MAX_BYTES:
             raise InputError(f"{source} is larger than {MAX_BYTES // 1024} KiB. Shorten it.")
+        return cls._parse(text, source, dumped=False)
+
+    @classmethod
+    def _parse(cls, text: bytes, source: str, dumped: bool) -> "Document":
         try:
-            loader = _Loader(text)
+            loader = _Loader(text, dumped)
             root = loader.get_single_node()
             if not isinstance(root, yaml.MappingNode):
                 raise InputError(f"{source} holds no 'key: value' lines. Is it the right file?")

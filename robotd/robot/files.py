@@ -24,6 +24,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
         return file.read()
 
 
+def file_within(folder: Path, name: str, source: str) -> Path:
+    """A file that `source` names. It must not lead out of `folder`, not even by a link."""
+    path = folder / name
+    if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+        raise InputError(
+            f"{source} refers to {name[:100]!r}, which leads outside its folder. "
+            "Put the file itself in that folder."
+        )
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
+        raise InputError(f"{source} needs {name[:100]!r}, which is not in {folder}. Copy it there.")
+    return path
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[BinaryIO]:
     try:

@@ -31,7 +31,7 @@ def load_policy(name: str | Path) -> PolicyFiles:
         advice = suggest(str(name), shipped) if shipped else "Check the path."
         raise InputError(f"'{name}' is neither a file nor a shipped policy. {advice}")
     if path.suffix.lower() == ".onnx":
-        network = Network(path)
+        network = Network.read(path)
         document = _manifest_of(network)
         return PolicyFiles(document, document.validate(Manifest), network)
     document = Document.read(path)
@@ -39,7 +39,7 @@ def load_policy(name: str | Path) -> PolicyFiles:
     model = path.parent / manifest.model if manifest.model else path.with_suffix(".onnx")
     if not model.exists():
         raise document.error(["model"], f"there is no {model}. Set 'model' to the ONNX file.")
-    return PolicyFiles(document, manifest, Network(model))
+    return PolicyFiles(document, manifest, Network.read(model))
 
 
 def _manifest_of(network: Network) -> Document:

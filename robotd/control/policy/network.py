@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from robotd.control.policy.onnx_file import read_onnx
 from robotd.robot.errors import InputError
-from robotd.robot.files import check_size
 from robotd.robot.values import Array
 
-MAX_BYTES = 64 * 1024 * 1024
 DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
 Run = Callable[[dict[str, Array]], list[Array]]  # whose results are valid until the next call
@@ -42,17 +41,22 @@ class Tensor:
 
 
 class Network:
-    def __init__(self, path: Path) -> None:
-        check_size(path, MAX_BYTES)
+    @classmethod
+    def read(cls, path: Path) -> "Network":
+        return cls(read_onnx(path), path)
+
+    def __init__(self, data: bytes, path: Path) -> None:
+        """`data` is a self-contained ONNX file; `path` is where it came from, for messages."""
         # The default is a spinning thread on every core, which a network this small cannot use.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.load_model_format", "ONNX")
         options.log_severity_level = 4
-        self.path = path
+        self.data, self.path = data, path
         try:
             self._session = onnxruntime.InferenceSession(
-                str(path), options, providers=["CPUExecutionProvider"], enable_fallback=False
+                data, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:  # onnxruntime's errors share no base class
             raise InputError(
