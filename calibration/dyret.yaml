@@ -7,6 +7,7 @@ stiffness: 43.13  # a P gain of 844; the hips' is 1024
 
 buses:
   servos: {driver: dynamixel2, port: /dev/ttyUSB0, baud: 1000000}
+leg_board: {port: /dev/ttyACM0, travel: [0.05, 0.095]}
 
 # Its knees bend too little to fold the legs, so it rests with them stretched out fore and aft.
 # From there it raises its hips, kneels, draws its feet in, and stands.
@@ -40,3 +41,4 @@ legs:
 
 body: {size: [0.475, 0.259, 0.05], mass: 0.7, link_masses: [0.1455, 0.459, 0.522]}
 limits: {joint_speed: 5.5, temperature: 65, voltage: 10.2}
+crawl: {frequency: 0.2}

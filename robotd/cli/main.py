@@ -25,6 +25,7 @@ COMMANDS = {
     "status": ("orders", "Show what the daemon is doing."),
     "stand": ("orders", "Stand up."),
     "stop": ("orders", "Stop walking and stand still."),
+    "shape": ("shape", "Change the lengths of DyRET's legs."),
     "lie-down": ("orders", "Lie down and release the servos."),
     "estop": ("orders", "Release the servos at once."),
     "reset": ("orders", "Clear a latched fault."),

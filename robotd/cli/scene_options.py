@@ -9,6 +9,7 @@ import click
 from robotd.cli.options import Number
 from robotd.robot.errors import InputError
 from robotd.robot.scene import TERRAINS, Scene, Terrain, require_mujoco
+from robotd.robot.shape import parse_shape
 
 Command = Callable[..., None]
 TERRAIN_NAMES = ", ".join(f"{kind}:N" if number else kind for kind, number in TERRAINS.items())
@@ -20,15 +21,24 @@ def world_options(command: Command) -> Command:
     @click.option("--terrain", metavar="KIND[:N]", help=f"{TERRAIN_NAMES}.  [default: flat]")
     @click.option("--payload", type=Number(0, 1000), metavar="KG", help="Mass on the trunk.")
     @click.option("--seed", type=click.IntRange(0, 2**32), help="For noise and rough ground.")
+    @click.option(
+        "--shape", metavar="FEMUR,TIBIA", help="DyRET's leg extensions to start at, in mm."
+    )
     @wraps(command)
     def with_scene(
-        terrain: str | None, payload: float | None, seed: int | None, sim: bool = True, **rest: Any
+        terrain: str | None,
+        payload: float | None,
+        seed: int | None,
+        shape: str | None,
+        sim: bool = True,
+        **rest: Any,
     ) -> None:
         if not sim:
-            only_in_sim(terrain=terrain, payload=payload, seed=seed)
+            only_in_sim(terrain=terrain, payload=payload, seed=seed, shape=shape)
             return command(scene=None, **rest)
         require_mujoco()
-        scene = Scene(Terrain.parse(terrain or "flat"), payload or 0.0, seed or 0)
+        lengths = None if shape is None else parse_shape(shape)
+        scene = Scene(Terrain.parse(terrain or "flat"), payload or 0.0, seed or 0, shape=lengths)
         return command(scene=scene, **rest)
 
     return with_scene

@@ -13,7 +13,7 @@ from robotd.service.protocol import MAX_COMMAND
 policy_option = click.option(
     "--policy", metavar="NAME|FILE", help="A shipped policy, a manifest or an ONNX file."
 )
-gait_option = click.option("--gait", metavar="trot", help="A gait that needs no policy.")
+gait_option = click.option("--gait", metavar="trot|crawl", help="A gait that needs no policy.")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Choice:
     @classmethod
     def of(cls, policy: str | None, gait: str | None) -> "Choice":
         if (policy is None) == (gait is None):
-            raise InputError("Give either --policy FILE or --gait trot.")
+            raise InputError("Give either --policy FILE or --gait trot or crawl.")
         if policy is None:
             return cls(str(gait))
         from robotd.control.policy.bundle import pack_bundle

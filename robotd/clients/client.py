@@ -27,6 +27,8 @@ class Brief(TypedDict):
     trouble: str  # why a device cannot be used
     driven: bool  # a client has ordered a walk, and it has not ended
     torque: bool
+    reshaping: bool  # a change of the legs' lengths has been ordered, and has not ended
+    leg_problem: str  # why they are stuck at their lengths
 
 
 class Joint(TypedDict):
@@ -78,6 +80,9 @@ class Status(Brief, total=False):
     estimated_position: list[float]  # of each joint: measured, or else modelled
     temperature: float | None
     voltage: float | None
+    cycles: float | None  # of the crawl, since it last set out from standing
+    lengths: list[float | None]  # m: femur and tibia of the legs FL, FR, BR, BL; if they change
+    actuators: list[str]
     servo_errors: int
     imu_errors: int
     rate: float
@@ -147,6 +152,10 @@ class Client:
     def command(self, vx: float, vy: float = 0, wz: float = 0) -> Brief:
         """Forward and leftward speed in m/s, and leftward turn in rad/s."""
         return self._order("command", command=[float(vx), float(vy), float(wz)])
+
+    def shape(self, femur: float, tibia: float) -> Brief:
+        """Start to extend the legs to these metres. It goes on while `reshaping` is true."""
+        return self._order("shape", femur=float(femur), tibia=float(tibia))
 
     def stop(self) -> Brief:
         return self._order("stop")

@@ -1,6 +1,7 @@
 """A status or a walk's figures, for people."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any
 
 
@@ -9,6 +10,8 @@ def headline(status: Mapping[str, Any]) -> str:
     parts = [status["state"].replace("_", " ")]
     if status["state"] == "walking" and "velocity" in status:
         parts.append(_speeds(status["velocity"]))
+    if (lengths := status.get("lengths")) and None not in lengths:
+        parts.append(f"legs {1000 * fmean(lengths[::2]):.1f},{1000 * fmean(lengths[1::2]):.1f} mm")
     if status.get("voltage"):
         parts.append(f"{status['voltage']:.1f} V")
     if status.get("temperature"):
@@ -29,7 +32,9 @@ def concerns(status: Mapping[str, Any]) -> list[str]:
     lines = []
     if status["fault"]:
         lines.append(f"Fault {status['fault']}: {status['message']} Then run `robotd reset`.")
-    return lines + [status[key] for key in ("trouble", "recorder_problem") if status.get(key)]
+    return lines + [
+        status[key] for key in ("trouble", "leg_problem", "recorder_problem") if status.get(key)
+    ]
 
 
 def verdict(figures: Mapping[str, Any]) -> str:
@@ -58,4 +63,5 @@ def verdict(figures: Mapping[str, Any]) -> str:
 
 def _speeds(velocity: list[float]) -> str:
     vx, vy, wz = velocity
-    return f"vx {vx:+.2f} vy {vy:+.2f} m/s, wz {wz:+.2f} rad/s"
+    digits = 3 if max(abs(vx), abs(vy)) < 0.05 else 2  # a crawl makes 0.03 m/s
+    return f"vx {vx:+.{digits}f} vy {vy:+.{digits}f} m/s, wz {wz:+.2f} rad/s"

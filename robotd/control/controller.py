@@ -1,11 +1,13 @@
 """What a gait or a policy offers."""
 
+import math
 from typing import Protocol
 
 import numpy as np
 
+from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
-from robotd.robot.values import Array, BodyState, Gains
+from robotd.robot.values import NOTHING, Array, BodyState, Gains
 
 # What a policy may say of its surroundings, with each one's width: the chance that each foot is on
 # the ground, the friction there, and the external force on the trunk (N, body frame).
@@ -19,6 +21,8 @@ class Controller(Protocol):
     stance: Array  # the pose that it starts from
     stands_by_itself: bool  # it can be trusted to keep still on a zero command
     probe: Array  # of the last step
+    settled: bool  # it can be faded out now; if not, it is getting there on a zero command
+    cycles: float  # that its gait has gone through since `reset`; NaN if it does not count them
 
     @property
     def observation(self) -> Array:
@@ -26,6 +30,9 @@ class Controller(Protocol):
 
     @property
     def action(self) -> Array: ...
+
+    def fit(self, lengths: Array) -> None:
+        """Take in the legs' extensions, at each tick. They are the same array until they change."""
 
     def reset(self, state: BodyState) -> None: ...
 
@@ -39,14 +46,38 @@ class Stance:
     period = 0.02
     stands_by_itself = True
     probe: Array = NO_PROBE
+    settled, cycles = True, math.nan
 
     def __init__(self, profile: Profile) -> None:
         self.gains = Gains.of(profile)
         self.stance = np.array(profile.stand)
         self.observation = self.action = np.empty(0)
 
+    def fit(self, lengths: Array) -> None:
+        """Its angles are fixed."""
+
     def reset(self, state: BodyState) -> None:
         """It has no memory."""
 
     def step(self, state: BodyState, command: Array) -> Array:
         return self.stance
+
+
+class Footing(Stance):
+    """Stands on legs that change length: the feet stay put, and the body rises with the legs."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self._legs = Kinematics(profile.legs, profile.joints)
+        self._standing = self._legs.feet(self.stance)  # with no extension
+        self._lengths, self._extension = NOTHING, 0.0
+
+    def fit(self, lengths: Array) -> None:
+        if lengths is not self._lengths:
+            self._legs.extend(lengths)
+            # The shortest leg sets the height, so that unequal legs keep the body level.
+            self._lengths, self._extension = lengths, lengths.reshape(-1, 2).sum(axis=1).min()
+            self.stance = self._pose(self._standing)
+
+    def _pose(self, feet: Array) -> Array:
+        return self._legs.angles(feet - [0, 0, self._extension])

@@ -5,7 +5,7 @@ import numpy as np
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.rotations import cross_matrix, down
-from robotd.robot.values import GRAVITY, Array, Batch, BodyState, Readings, Rows
+from robotd.robot.values import GRAVITY, NOTHING, Array, Batch, BodyState, Readings, Rows
 
 SERVO_LAG = 0.04  # s by which an unmeasured joint is taken to trail its target
 STANCE_BAND = 0.03  # leg lengths above the lowest foot at which a foot's vote has fallen to 1/e
@@ -32,6 +32,7 @@ class Estimator:
         self._position = np.zeros((*batch, len(profile.joints)))
         self._joint_velocity = np.zeros_like(self._position)
         self._feet = np.zeros((*batch, len(profile.legs), 3))
+        self._lengths = NOTHING
         self._unread = 0.0  # s since `_position` was read
 
     def reset(self, position: Array, rows: Rows = ...) -> None:
@@ -41,6 +42,12 @@ class Estimator:
         self._unread = 0.0
         if self._legs:
             self._feet[rows] = self._legs.feet(position[rows])
+
+    def fit(self, lengths: Array) -> None:
+        """As a controller's."""
+        if self._legs and lengths is not self._lengths:
+            self._legs.extend(lengths)
+            self._lengths = lengths
 
     def predict(self, readings: Readings, target: Array, period: float) -> BodyState:
         self._unread += period
@@ -73,15 +80,19 @@ class Estimator:
         if self._legs:
             feet = self._legs.feet(state.joint_position)
             rolled = (state.joint_position - self._position).dot(self._rolling).reshape(feet.shape)
-            odometry = (self._feet - feet + rolled) / self._unread + feet @ self._spin
-            surprise = odometry - self._velocity[..., None, :]
             # A foot that was down throughout the tick is low at both of its ends.
             depth = (feet + self._feet) @ state.gravity[..., None]
             height = np.maximum.reduce(depth, axis=-2, keepdims=True) - depth
-            slip = np.add.reduce(surprise * surprise, axis=-1, keepdims=True) / SLIP_SPEED**2
-            votes = np.exp(height / (-2 * STANCE_BAND * self._legs.length)) / (1 + slip)
-            total = np.add.reduce(votes, axis=-2) + TRUST_TIME / self._unread
-            self._velocity += np.add.reduce(votes * surprise, axis=-2) / total
+            low = np.exp(height / (-2 * STANCE_BAND * self._legs.length))
+            self._count_votes(feet, (self._feet - feet + rolled) / self._unread, low)
             self._feet = feet
         self._position[...] = state.joint_position
         self._unread = 0.0
+
+    def _count_votes(self, feet: Array, odometry: Array, low: Array) -> None:
+        """`odometry` is the body's velocity past each foot, and `low` is 1 for the lowest."""
+        surprise = odometry + feet @ self._spin - self._velocity[..., None, :]
+        slip = np.add.reduce(surprise * surprise, axis=-1, keepdims=True) / SLIP_SPEED**2
+        votes = low / (1 + slip)
+        total = np.add.reduce(votes, axis=-2) + TRUST_TIME / self._unread
+        self._velocity += np.add.reduce(votes * surprise, axis=-2) / total

@@ -9,17 +9,22 @@ from enum import Enum
 
 import numpy as np
 
-from robotd.control.controller import Controller, Stance
+from robotd.control.controller import Controller, Footing, Stance
 from robotd.control.estimator import Estimator
+from robotd.control.leg_odometry import LegOdometry
 from robotd.control.safety import Limiter, Monitor
+from robotd.control.shaper import Shaper
 from robotd.robot.faults import Fault, Response, State
 from robotd.robot.profile import Profile
 from robotd.robot.ramp import Ramp
+from robotd.robot.shape import Shape
 from robotd.robot.values import Array, BodyState, Readings, Targets
 
 FADE_IN = 0.3  # s for a controller to take over from the stance
 FADE_OUT = 0.2  # s to hand back
 POWER_UP_GAP = 0.15  # s between joints whose servos cannot say where they are
+SAME_STANCE = 0.01  # rad within which one controller takes over from another without a ramp
+UPRIGHT = (State.STANDING, State.WALKING, State.HALTING)
 
 
 class Goal(Enum):
@@ -36,11 +41,13 @@ class Pilot:
         self.particulars = ""
         self.command = np.zeros(3)
         self.limiter = Limiter(profile)
-        self._idle: Controller = Stance(profile)
+        self.shaper = Shaper(profile.travel)
+        self._idle: Controller = Footing(profile) if profile.travel else Stance(profile)
         self.controller: Controller = self._idle
         self.body: BodyState
         self._next: Controller = self._idle
-        self._estimator, self._monitor = Estimator(profile), Monitor(profile)
+        self._estimator = Estimator(profile) if profile.has_imu else LegOdometry(profile)
+        self._monitor = Monitor(profile)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
         self._count = len(profile.joints)
         self._joints_fresh = True
@@ -71,7 +78,12 @@ class Pilot:
             self._goal, self._next = Goal.WALK, controller
             self._time_left = math.inf if duration is None else duration
 
+    def reshape(self, shape: Shape) -> None:
+        """Change the legs' lengths while it stands or walks. A stop, a stall or a fault ends it."""
+        self.shaper.order(shape)
+
     def stop(self) -> None:
+        self.shaper.wanted = None
         upright = not self.state.at_rest and self.state is not State.LYING_DOWN
         self._goal = Goal.STAND if upright and self._goal is not Goal.REST else Goal.REST
 
@@ -89,6 +101,23 @@ class Pilot:
 
     def step(self, readings: Readings) -> Targets | None:
         """None leaves the servos as they are. Call `reflect` once the targets are out."""
+        if not self.profile.travel:
+            return self._step(readings)
+        shaper = self.shaper
+        shaper.take(readings)
+        for part in (self._estimator, self._idle, self._next, self.controller):
+            part.fit(shaper.lengths)
+        if shaper.astray and not self.state.at_rest:
+            self._tripped[Fault.LENGTHS_UNKNOWN] = shaper.doubt
+        targets = self._step(readings)
+        if self._goal is Goal.REST:
+            shaper.wanted = None
+        shaper.steer(self.state in UPRIGHT)
+        if targets:
+            targets.shape = shaper.goal
+        return targets
+
+    def _step(self, readings: Readings) -> Targets | None:
         if self.state.at_rest:
             self._forget(readings)
         period = self.controller.period
@@ -152,6 +181,8 @@ class Pilot:
 
     def _power_up(self, readings: Readings) -> None:
         objections = self._monitor.objections(readings, self.body)
+        if self.shaper.doubt:
+            objections[Fault.LENGTHS_UNKNOWN] = self.shaper.doubt
         self._next.reset(self.body)
         if np.isnan(self._next.step(self.body, np.zeros(3))).any():
             objections[Fault.BAD_OUTPUT] = ""
@@ -176,7 +207,8 @@ class Pilot:
         if self.state is State.LYING_DOWN and self._goal is not Goal.REST:
             self._start_standing_up()
         if self.state is State.STANDING and self._goal is Goal.WALK:
-            if (self._next.stance == self.controller.stance).all():
+            self._next.reset(self.body)
+            if abs(self._next.stance - self.controller.stance).max() < SAME_STANCE:
                 self.state, self.controller, self._share = State.WALKING, self._next, 0.0
             else:
                 self._start_standing_up()
@@ -222,7 +254,9 @@ class Pilot:
         command = self.command if walking else np.zeros(3)
         if self._share == 0:
             controller.reset(self.body)
-        if walking and (controller.stands_by_itself or any(command.tolist())):
+        if not controller.settled or (
+            walking and (controller.stands_by_itself or any(command.tolist()))
+        ):
             self._share = min(self._share + period / FADE_IN, 1.0)
         else:
             self._share = max(self._share - period / FADE_OUT, 0.0)

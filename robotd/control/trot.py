@@ -28,6 +28,10 @@ class Trot(Stance):
                 f"The trot needs four legs of a roll and two pitch joints, which {profile.name} "
                 "does not have. Walk it with --policy."
             )
+        if profile.travel:
+            raise InputError(
+                f"The trot cannot walk {profile.name}, whose legs change length. Use --gait crawl."
+            )
         super().__init__(profile)
         self._legs = Kinematics(profile.legs, profile.joints)
         self._home = self._legs.feet(self.stance)

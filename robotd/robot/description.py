@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from robotd.robot.errors import suggest
+from robotd.robot.leg_board import LegBoard
 from robotd.robot.schema import (
     FormatOne,
     Interval,
@@ -167,6 +168,10 @@ class TrotSettings(Section):
     duty: Annotated[float, Field(ge=0.5, le=0.9)] = 0.52  # share of a cycle on the ground
 
 
+class CrawlSettings(Section):
+    frequency: Annotated[float, Field(ge=0.05, le=0.25)] = 0.2  # Hz
+
+
 class Description(Section):
     format: FormatOne
     name: Name
@@ -176,11 +181,13 @@ class Description(Section):
     joint_velocity: Word[Literal["reported", "differenced"]] = "reported"
     buses: Annotated[dict[str, Bus], Field(min_length=1)]
     imu: Imu | None = None
+    leg_board: LegBoard | None = None
     joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]
     legs: Annotated[dict[str, Leg], Field(min_length=4, max_length=4)]
     body: Body
     limits: Limits = Limits()
     trot: TrotSettings = TrotSettings()
+    crawl: CrawlSettings | None = None
     calibration: str | None = None  # relative to this file; default: in the state folder
 
     def bus_of(self, joint: str) -> str:
@@ -206,6 +213,14 @@ class Description(Section):
         for name, joint in self.joints.items():
             if len(joint.via) < most:
                 raise problem(f"needs {most} angles in `via`, as others have.", "joints", name)
+        return self
+
+    @model_validator(mode="after")
+    def _legs_in_dyrets_order(self) -> "Description":
+        corners = [(leg.hip[0] > 0, leg.hip[1] > 0) for leg in self.legs.values()]
+        if (self.leg_board or self.crawl) and corners != [(1, 1), (1, 0), (0, 0), (0, 1)]:
+            order = "front left, front right, back right, back left"
+            raise problem(f"must go {order} for `leg_board` and `crawl`. Reorder them.", "legs")
         return self
 
     @model_validator(mode="after")

@@ -62,6 +62,12 @@ class Fault(Enum):
     )
     SUPERVISOR_LOST = 12, Response.LIE_DOWN, "The supervisor died or stalled. See its log."
     LOOP_LOST = 13, Response.LIE_DOWN, "The control loop died or stalled. See the log."
+    LENGTHS_UNKNOWN = (
+        14,
+        Response.LIE_DOWN,
+        "The legs' lengths are not known. Check the leg board, and let it finish homing or run "
+        "`robotd calibrate`.",
+    )
 
     def __init__(self, code: int, response: Response, advice: str) -> None:
         self.code, self.response, self.advice = code, response, advice

@@ -26,10 +26,9 @@ class Kinematics:
         self.hips = np.array([leg.hip for leg in legs])
         self.foot_radius = np.array([leg.foot_radius for leg in legs])
         self._side, self._drop = np.array([leg.offset for leg in legs]).T.copy()
-        self._thigh = np.array([math.hypot(*leg.thigh) for leg in legs])
-        self._shank = np.array([math.hypot(*leg.shank) for leg in legs])
+        self._drawn = np.array([[math.hypot(*leg.thigh), math.hypot(*leg.shank)] for leg in legs])
+        self._margins = margins
         self._knee = np.array([1.0 if leg.knee == "backward" else -1.0 for leg in legs])
-        self.length = float((self._thigh + self._shank).mean())
 
         swing_per_angle = np.zeros((len(joints), 3, len(legs)))
         swing_at_zero = np.zeros((3, len(legs)))
@@ -40,14 +39,20 @@ class Kinematics:
         self._swing_per_angle = swing_per_angle.reshape(len(joints), -1)
         self._angle_per_swing = np.linalg.pinv(self._swing_per_angle).round()
         self._swing_at_zero = swing_at_zero.ravel()
-        self._tabulate_feet()
-
         self._side_squared = self._side**2
-        self._longest = self._thigh + self._shank - margins[1]
-        shortest = abs(self._thigh - self._shank) + margins[0]
+        self._tabulate_feet()
+        self.extend(np.zeros(self._drawn.size))
+
+    def extend(self, lengths: Array) -> None:
+        """Make each leg's thigh, then its shank, this much longer than drawn."""
+        self._links = (self._drawn + lengths.reshape(-1, 2)).T.copy()
+        thigh, shank = self._links
+        self.length = float((thigh + shank).mean())
+        self._amplitudes = self._shares * np.append(1, self._links.T)[self._wave_links, None]
+        self._longest = thigh + shank - self._margins[1]
+        shortest = abs(thigh - shank) + self._margins[0]
         self._nearest = np.hypot(self._side, shortest - self._drop)
         self._furthest = np.hypot(self._side, self._longest - self._drop)
-        self._links = np.array([self._thigh, self._shank])
         self._cosine_rule = (self._links**2 - self._links[::-1] ** 2) / (2 * self._links)
         self._half_per_link = 0.5 / self._links
 
@@ -59,14 +64,16 @@ class Kinematics:
         """
         count, sine = len(self.hips), -math.pi / 2
         waves = []  # leg, axis, amplitude, multiples of the three swings, phase
+        links = []  # whose length the amplitude is a share of, counted from 1
         for i in range(count):
             roll = np.array([1, 0, 0])
             waves += [(i, 1, self._side[i], roll, 0.0), (i, 2, self._side[i], roll, sine)]
             waves += [(i, 1, -self._drop[i], roll, sine), (i, 2, self._drop[i], roll, 0.0)]
-            for length, pitch in zip((self._thigh[i], self._shank[i]), np.eye(3)[1:], strict=True):
-                waves.append((i, 0, -length, pitch, sine))
+            links += [0] * 4 + [2 * i + 1] * 5 + [2 * i + 2] * 5
+            for pitch in np.eye(3)[1:]:
+                waves.append((i, 0, -1, pitch, sine))
                 for both in (roll + pitch, roll - pitch):
-                    waves += [(i, 1, length / 2, both, sine), (i, 2, -length / 2, both, 0.0)]
+                    waves += [(i, 1, 0.5, both, sine), (i, 2, -0.5, both, 0.0)]
         multiples = np.zeros((3, count, len(waves)))
         amplitudes = np.zeros((len(waves), count, 3))
         for k, (leg, axis, amplitude, swings, _) in enumerate(waves):
@@ -75,7 +82,7 @@ class Kinematics:
         per_swing = multiples.reshape(-1, len(waves))
         self._wave_per_angle = self._swing_per_angle @ per_swing
         self._wave_at_zero = self._swing_at_zero @ per_swing + [wave[4] for wave in waves]
-        self._amplitudes = amplitudes.reshape(len(waves), -1)
+        self._shares, self._wave_links = amplitudes.reshape(len(waves), -1), np.array(links)
 
     def feet(self, angles: Array) -> Array:
         waves = np.cos(angles.dot(self._wave_per_angle) + self._wave_at_zero)

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from robotd.robot.calibration import Calibration, joint_range
-from robotd.robot.description import Description, Leg, Limits, TrotSettings
+from robotd.robot.description import CrawlSettings, Description, Leg, Limits, TrotSettings
 from robotd.robot.schema import Section
+from robotd.robot.shape import Shape
 
 PerJoint = tuple[float, ...]
 
@@ -23,6 +24,8 @@ class Profile(Section):
     limits: Limits
     via: tuple[PerJoint, ...] = ()  # poses on the way up from `rest`
     trot: TrotSettings = TrotSettings()
+    crawl: CrawlSettings | None = None
+    travel: Shape | None = None  # of legs that change length
     has_imu: bool = True
     joint_velocity: Literal["reported", "differenced"] = "reported"
     unmeasured: tuple[str, ...] = ()  # joints that nothing reads
@@ -56,6 +59,8 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
         mass=robot.body.mass + len(robot.legs) * sum(robot.body.link_masses),
         limits=robot.limits,
         trot=robot.trot,
+        crawl=robot.crawl,
+        travel=robot.leg_board.travel if robot.leg_board else None,
         has_imu=robot.imu is not None,
         joint_velocity=robot.joint_velocity,
         unmeasured=tuple(name for name in blind if not calibration.joints[name].feedback),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from robotd.robot.errors import InputError, suggest
+from robotd.robot.shape import Shape
 
 # name: what its number means, and the most that it may be
 TERRAINS = {
@@ -46,6 +47,7 @@ class Scene:
     terrain: Terrain = Terrain()
     payload: float = 0.0  # kg at the trunk's centre of mass
     seed: int = 0
+    shape: Shape | None = None  # at the start, of legs that change length
 
 
 def require_mujoco() -> None:

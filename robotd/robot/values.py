@@ -1,6 +1,6 @@
 """The values that pass through a tick. Joint arrays follow the profile's joint order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import EllipsisType
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robotd.robot.profile import Profile
+from robotd.robot.shape import Shape
 
 Array = NDArray[Any]
 Batch = tuple[int, ...]  # leading dimensions: () on a robot, (n,) in a trainer
 Rows = EllipsisType | NDArray[np.bool_]  # which robots of a batch
 GRAVITY = 9.81  # m/s^2
+NOTHING: Array = np.empty(0)
 
 
 @dataclass(slots=True)
@@ -36,6 +38,9 @@ class Readings:
     imu_errors: float = 0
     driving: bool = False  # the servos have torque
     connected: bool = True  # every device is open and set up
+    # Only where legs change length: each leg's femur, then its tibia.
+    lengths: Array = field(default_factory=lambda: NOTHING)  # m of extension
+    actuators: Array = field(default_factory=lambda: NOTHING)  # robot.shape.Activity
 
 
 @dataclass(slots=True)
@@ -68,3 +73,4 @@ class Targets:
     position: Array
     gains: Gains
     powered: int  # how many joints, from the first, have torque
+    shape: Shape | None = None  # for the leg-length actuators to go to; None stops them

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from robotd.control.controller import Controller
+from robotd.control.crawl import Crawl
 from robotd.control.policy.bundle import open_bundle
 from robotd.control.policy.policy import Policy, standing_state
 from robotd.control.trot import Trot
@@ -12,7 +13,7 @@ from robotd.robot.errors import InputError, suggest
 from robotd.robot.profile import Profile
 from robotd.robot.schema import canonical
 
-GAITS = {"trot": Trot}
+GAITS: dict[str, type[Trot | Crawl]] = {"trot": Trot, "crawl": Crawl}
 TIMED_STEPS = 5
 
 

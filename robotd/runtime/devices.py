@@ -1,4 +1,4 @@
-"""A real robot's servos and IMU as the tick's hardware. Devices may come and go."""
+"""A real robot's servos, IMU and leg board as the tick's hardware. Devices may come and go."""
 
 import math
 
@@ -14,7 +14,9 @@ from robotd.robot.calibration import Calibration
 from robotd.robot.description import Description
 from robotd.robot.errors import DeviceError
 from robotd.robot.profile import profile_of
+from robotd.robot.shape import Shape
 from robotd.robot.values import GRAVITY, Gains, Readings, Targets
+from robotd.runtime.leg_lengths import LegLengths
 from robotd.runtime.record import NO_TRUTH
 
 RETRY = 0.5  # s between tries to open the servos
@@ -31,6 +33,8 @@ class Devices:
         if robot.imu and calibration.imu:
             self._imu = Bno055(ports, robot.imu, calibration.imu)
             self._sampler = ports.sampler(self._imu)
+        self._legs = LegLengths(ports, robot.leg_board) if robot.leg_board else None
+        self._shape: Shape | None = None
         self._own_gains = Gains.of(self.profile)
         self._gains: Gains | None = None  # in force
         self._servo_trouble = "The servos have not been opened yet."
@@ -40,7 +44,12 @@ class Devices:
 
     @property
     def trouble(self) -> str:
-        return self._servo_trouble or (self._sampler.trouble if self._sampler else "")
+        trouble = self._servo_trouble or (self._sampler.trouble if self._sampler else "")
+        if trouble or not self._legs or (board := self._legs.driver).ready:
+            return trouble
+        # A robot that is up carries on with the lengths that were last measured.
+        carries_on = self._joints.driving and not any(map(math.isnan, board.lengths))
+        return "" if carries_on else board.trouble
 
     def connect(self) -> None:
         if self._sampler:
@@ -69,6 +78,9 @@ class Devices:
             imu_errors=self._imu.errors if self._imu else 0,
             driving=self._joints.driving,
         )
+        if self._legs:
+            self._readings.lengths = np.array(self._legs.driver.lengths)
+            self._readings.actuators = np.array(self._legs.activities, float)
 
     def read(self) -> Readings:
         joints, readings, answered = self._joints, self._readings, False
@@ -94,7 +106,7 @@ class Devices:
         return readings
 
     def write(self, targets: Targets | None) -> None:
-        joints = self._joints
+        joints, self._shape = self._joints, targets.shape if targets else None
         if targets and not targets.powered:
             if joints.driving or not self._released:
                 self._released = joints.release()
@@ -108,6 +120,8 @@ class Devices:
             self._drive(joints.goals, self._gains or self._own_gains)
 
     def tend(self) -> None:
+        if self._legs:
+            self._legs.tend(self._shape)
         joints, now = self._joints, self._clock.now()
         # Limp servos that fell silent or raised an alarm may have rebooted, and are set up again.
         ailing = not joints.driving and (now - self._heard_at > STALE or joints.alarmed)
@@ -124,6 +138,8 @@ class Devices:
 
     def close(self) -> None:
         self._joints.close()
+        if self._legs:
+            self._legs.driver.close()
         if self._sampler:
             self._sampler.stop()
 

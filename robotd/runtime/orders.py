@@ -16,6 +16,8 @@ def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) ->
             pilot.stand()
         case "walk":
             pilot.walk(controllers[order["controller"]], order["duration"])
+        case "shape":
+            pilot.reshape((order["femur"], order["tibia"]))
         case "stop":
             pilot.stop()
         case "lie_down":
@@ -37,6 +39,8 @@ def news_of(
     trouble: str = "",
     driven: bool = False,
     torque: bool = False,
+    reshaping: bool = False,
+    leg_problem: str = "",
 ) -> Message:
     return {
         "state": state.label,
@@ -45,6 +49,8 @@ def news_of(
         "trouble": trouble,
         "driven": driven,
         "torque": torque,
+        "reshaping": reshaping,
+        "leg_problem": leg_problem,
     }
 
 
@@ -66,6 +72,8 @@ class News:
             trouble,
             pilot.wants_to_walk,
             pilot.torque,
+            pilot.shaper.wanted is not None,
+            pilot.shaper.concern,
         )
         if now == self._last:
             return None

@@ -15,6 +15,7 @@ import numpy as np
 from robotd.control.controller import NO_PROBE, PROBE
 from robotd.control.pilot import Pilot
 from robotd.robot.faults import State
+from robotd.robot.leg_board import ACTUATORS
 from robotd.robot.profile import Profile
 from robotd.robot.values import Array, Readings
 
@@ -26,6 +27,10 @@ def _joints(profile: Profile) -> int:
     return len(profile.joints)
 
 
+def _actuators(profile: Profile) -> int:
+    return len(ACTUATORS) if profile.travel else 0
+
+
 # name: width, which may depend on the robot and be 0. The order is that of `pack`, and is stored
 # in each recording's schema.
 FIELDS: dict[str, int | Callable[[Profile], int]] = {
@@ -34,6 +39,7 @@ FIELDS: dict[str, int | Callable[[Profile], int]] = {
     "fault": 1,
     "limited": 1,
     "period": 1,
+    "cycles": 1,
     "lateness": 1,
     "latency": 1,
     "cpu": 1,
@@ -57,6 +63,8 @@ FIELDS: dict[str, int | Callable[[Profile], int]] = {
     "orientation": 4,
     "angular_velocity": 3,
     "acceleration": 3,
+    "lengths": _actuators,
+    "actuators": _actuators,
     "command": 3,
     "linear_velocity": 3,
     **dict.fromkeys(["estimated_position", "wanted", "target"], _joints),
@@ -69,18 +77,27 @@ def pack(
     tick: int, timing: Sequence[float], readings: Readings, truth: Sequence[float], pilot: Pilot
 ) -> bytes:
     """`timing` is lateness, latency, cpu (all in s) and deadlines missed."""
-    r, limiter, controller = readings, pilot.limiter, pilot.controller
+    r, body, limiter, controller = readings, pilot.body, pilot.limiter, pilot.controller
     fault = pilot.fault.code if pilot.fault else 0
     scalars = (
-        *(tick, pilot.state, fault, limiter.reasons(), controller.period, *timing),
+        *(
+            tick,
+            pilot.state,
+            fault,
+            limiter.reasons(),
+            controller.period,
+            controller.cycles,
+            *timing,
+        ),
         *(r.time, r.servo_age, r.imu_age, r.silent, r.servo_errors, r.imu_errors),
         *(r.driving, r.connected, *truth),
     )
     arrays = (
         *(r.position, r.velocity, r.torque, r.voltage, r.temperature, r.alerts),
-        *(r.orientation, r.angular_velocity, r.acceleration),
-        *(pilot.command, pilot.body.linear_velocity),
-        *(pilot.body.joint_position, limiter.wanted, limiter.target),
+        # Without an IMU, the legs' estimate is all that is known of the first two.
+        *(body.orientation, body.angular_velocity, r.acceleration, r.lengths, r.actuators),
+        *(pilot.command, body.linear_velocity),
+        *(body.joint_position, limiter.wanted, limiter.target),
         controller.probe if pilot.state is State.WALKING else NO_PROBE,
     )
     parts = [

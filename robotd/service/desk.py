@@ -8,6 +8,7 @@ from pydantic import Field
 
 from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.schema import Section
+from robotd.robot.shape import check_shape
 from robotd.runtime.orders import Message
 from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
 from robotd.service.recording import bundle_name
@@ -29,6 +30,7 @@ class Request(Section):
         "load",
         "walk",
         "command",
+        "shape",
         "stop",
         "lie_down",
         "estop",
@@ -39,6 +41,8 @@ class Request(Section):
     size: Annotated[int, Field(ge=0, le=MAX_BUNDLE)] = 0  # of the bundle that follows the line
     command: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
     duration: Annotated[float, Field(gt=0)] | None = None
+    femur: float | None = None
+    tibia: float | None = None
 
 
 class Desk:
@@ -98,6 +102,8 @@ class Desk:
                 supervisor.tell(steering)
             case "command" if self._driver and supervisor.news["driven"]:
                 raise RobotdError(BUSY)
+            case "shape":
+                self._reshape(request)
             case "stop" | "lie_down" if supervisor.ticking:
                 supervisor.ask({"order": request.op})
             case "estop":
@@ -118,6 +124,20 @@ class Desk:
             raise RobotdError(supervisor.news["trouble"])
         if stops != self._stops:
             raise RobotdError("Another client has stopped the robot meanwhile. Start again.")
+
+    def _reshape(self, request: Request) -> None:
+        supervisor = self._supervisor
+        if request.femur is None or request.tibia is None:
+            raise InputError("A shape needs both `femur` and `tibia`, in metres.")
+        self._require_ready()
+        check_shape((request.femur, request.tibia), supervisor.profile.travel)
+        if supervisor.news["state"] in ("passive", "lying_down"):
+            raise RobotdError(
+                "The legs change length only while it is up. Run `robotd stand` first."
+            )
+        supervisor.ask({"order": "shape", "femur": request.femur, "tibia": request.tibia})
+        if supervisor.news["leg_problem"] and not supervisor.news["reshaping"]:
+            raise RobotdError(supervisor.news["leg_problem"])
 
     def _load(self, client: object, name: str, bundle: bytes | None) -> None:
         supervisor = self._supervisor

@@ -1,7 +1,7 @@
 """Lays down a robot that the loop has left standing. No numpy: this must not fail to start."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from robotd.devices.joints import Joints
 from robotd.devices.ports import Ports
@@ -10,8 +10,11 @@ from robotd.robot.description import Description
 from robotd.robot.errors import DeviceError
 from robotd.robot.profile import profile_of
 from robotd.robot.ramp import MISPLACED, Ramp
+from robotd.robot.shape import Activity
+from robotd.runtime.leg_lengths import LegLengths
 
 PERIOD = 0.02  # s
+BOARD_PATIENCE = 3.0  # s from opening the leg board's port until it has stopped
 
 
 def make_safe(
@@ -21,14 +24,36 @@ def make_safe(
     release_now: Callable[[], bool] = lambda: False,
 ) -> bool:
     """Whether there was anything to do. Where a ramp is impossible, it releases and raises."""
-    with closing(Joints(ports, robot, calibration)) as joints:
+    with (
+        _stopping_legs(ports, robot) as tend_legs,
+        closing(Joints(ports, robot, calibration)) as joints,
+    ):
         try:
             joints.open()
             if was_driving := joints.driving:
-                _ramp_down(joints, ports, robot, calibration, release_now)
+                _ramp_down(joints, ports, robot, calibration, release_now, tend_legs)
         finally:
             joints.release()
     return was_driving
+
+
+@contextmanager
+def _stopping_legs(ports: Ports, robot: Description) -> Iterator[Callable[[], None]]:
+    """The board can be stopped only once it has reported, which the servos must not wait for."""
+    if not robot.leg_board:
+        yield lambda: None
+        return
+    legs, clock = LegLengths(ports, robot.leg_board), ports.clock
+    deadline = clock.now() + BOARD_PATIENCE
+    with closing(legs.driver):
+        try:
+            yield lambda: legs.tend(None)
+        finally:
+            while {Activity.SILENT, Activity.MOVING} & {
+                *legs.activities
+            } and clock.now() < deadline:
+                legs.tend(None)
+                clock.sleep_until(clock.now() + PERIOD)
 
 
 def _ramp_down(
@@ -37,6 +62,7 @@ def _ramp_down(
     robot: Description,
     calibration: Calibration,
     release_now: Callable[[], bool],
+    tend_legs: Callable[[], None],
 ) -> None:
     profile, start = profile_of(robot, calibration), joints.goals
     for name, angle, low, high in zip(
@@ -53,5 +79,6 @@ def _ramp_down(
         joints.request()
         joints.collect()
         joints.write(ramp.advance(PERIOD, joints.readings()[: len(start)]))
+        tend_legs()
         deadline = max(deadline + PERIOD, ports.clock.now())
         ports.clock.sleep_until(deadline)

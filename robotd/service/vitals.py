@@ -7,6 +7,7 @@ from typing import Any
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.rotations import down
+from robotd.robot.shape import Activity
 from robotd.robot.values import Array
 from robotd.runtime.odometry import Odometry
 from robotd.runtime.summary import motion
@@ -45,6 +46,9 @@ class Vitals:
             "temperature": max(filter(None, _plain(row["temperature"])), default=None),
             "voltage": min(filter(None, _plain(row["voltage"])), default=None),
             "probe": _probe(row),
+            "cycles": _plain([row["cycles"]])[0],
+            "lengths": _plain(row["lengths"]),
+            "actuators": [Activity(int(activity)).label for activity in row["actuators"]],
             "servo_errors": int(row["servo_errors"]),
             "imu_errors": int(row["imu_errors"]),
             "rate": round(1 / row["period"], 3),
@@ -55,6 +59,8 @@ class Vitals:
         """Of the body's origin above its lowest foot's sole."""
         if not self._legs:
             return math.nan
+        if self._profile.travel:
+            self._legs.extend(row["lengths"])
         depths = self._legs.feet(row["estimated_position"]) @ down(row["orientation"])
         return float((depths + self._legs.foot_radius).max())
 

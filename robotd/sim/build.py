@@ -7,12 +7,16 @@ import numpy as np
 
 from robotd.robot.description import Description, Leg
 from robotd.robot.kinematics import Kinematics
+from robotd.robot.values import Array
 from robotd.sim.terrain import add_floor
 
 TIMESTEP = 0.002  # s
 HARD_STOP = 0.1  # rad past a joint's range at which the frame is in the way
 LINK_RADIUS = 0.07  # of the link's length
 SMALLEST_FOOT = 0.005  # m
+# A lead screw gives way by 0.02 mm under the robot: N/m, N s/m, and its motor's inertia in kg.
+SCREW_STIFFNESS, SCREW_DAMPING, SCREW_INERTIA = 1e6, 2e4, 100.0
+ROD_SHARE = 0.25  # of a link's mass, in the part that slides out
 # Parts of the robot touch the ground but not each other.
 ROBOT = {"contype": 0, "conaffinity": 1, "friction": [0.8, 0.005, 0.0001], "solref": [0.01, 1]}
 SHELL, FRAME = [0.95, 0.75, 0.1, 1], [0.2, 0.2, 0.22, 1]
@@ -45,8 +49,26 @@ def build_spec(robot: Description) -> Any:
     legs = Kinematics(robot.legs.values(), joints)
     soles = legs.feet(rest)[:, 2] - np.maximum(legs.foot_radius, SMALLEST_FOOT)
     height = -min(soles.min(), robot.body.center[2] - half_size[2])
-    spec.add_key(name="home", qpos=[0, 0, height, 1, 0, 0, 0, *rest])
+    angles = dict(zip(joints, rest, strict=True))
+    pose = [angles.get(joint.name, 0) for joint in trunk.find_all("joint")[1:]]
+    spec.add_key(name="home", qpos=[0, 0, height, 1, 0, 0, 0, *pose])
     return spec
+
+
+def slide_of(joint: str) -> str:
+    """The slide joint, and its actuator, that lengthen the link after this joint."""
+    return f"{joint}_slide"
+
+
+def _add_rod(spec: Any, sleeve: Any, name: str, link: Array, mass: float) -> Any:
+    rod, length = sleeve.add_body(name=name), np.linalg.norm(link)
+    slide = mujoco.mjtJoint.mjJNT_SLIDE
+    rod.add_joint(name=name, type=slide, axis=link / length, armature=SCREW_INERTIA)
+    drive = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    drive.set_to_position(kp=SCREW_STIFFNESS, kv=SCREW_DAMPING)
+    shape = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "size": [LINK_RADIUS * length / 2, 0, 0]}
+    rod.add_geom(fromto=[*0.4 * link, *0.92 * link], mass=mass, rgba=SHELL, **shape, **ROBOT)
+    return rod
 
 
 def _add_leg(spec: Any, trunk: Any, leg: Leg, robot: Description) -> None:
@@ -64,6 +86,8 @@ def _add_leg(spec: Any, trunk: Any, leg: Leg, robot: Description) -> None:
         )
         spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         look = {"mass": robot.body.link_masses[i], "rgba": FRAME, **ROBOT}
+        if i and robot.leg_board:
+            look["mass"] = robot.body.link_masses[i] * (1 - ROD_SHARE)
         if i == 0:
             radius = 2 * LINK_RADIUS * np.hypot(*leg.thigh)
             body.add_geom(size=[radius, 0, 0], pos=np.array(link) / 2, **look)
@@ -72,6 +96,9 @@ def _add_leg(spec: Any, trunk: Any, leg: Leg, robot: Description) -> None:
             radius = LINK_RADIUS * np.linalg.norm(link)
             capsule = mujoco.mjtGeom.mjGEOM_CAPSULE
             body.add_geom(type=capsule, size=[radius, 0, 0], fromto=[0, 0, 0, *end], **look)
+        if i and robot.leg_board:
+            rod_mass = robot.body.link_masses[i] * ROD_SHARE
+            body = _add_rod(spec, body, slide_of(name), np.array(link), rod_mass)
         origin = link
     foot = max(leg.foot_radius, SMALLEST_FOOT)
     body.add_geom(size=[foot, 0, 0], pos=origin, mass=0, rgba=SHELL, **ROBOT)

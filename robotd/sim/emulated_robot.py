@@ -1,7 +1,7 @@
 """The twin behind its electronics: drivers reach it only through bytes on wires."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from robotd.robot.description import Description
 from robotd.robot.errors import InputError
 from robotd.robot.scene import Scene
 from robotd.sim.emulators.bno055 import EmulatedBno055, EmulatedBno055Uart
+from robotd.sim.emulators.lead_screw import LeadScrew
+from robotd.sim.emulators.leg_board import EmulatedLegBoard
 from robotd.sim.emulators.pca9685 import EmulatedPca9685
 from robotd.sim.emulators.pwm_bridge import EmulatedPwmBridge
 from robotd.sim.emulators.servo_chain import emulated_chain
@@ -30,6 +32,7 @@ def emulated_wires(
     shafts: Mapping[str, Shaft],
     motion: Motion,
     rng: random.Random,
+    screws: Sequence[LeadScrew] = (),
 ) -> dict[str, Wire]:
     """A robot's electronics by port, wired as `calibration` says. `shafts` are by joint."""
     wires: dict[str, Wire] = {}
@@ -65,6 +68,8 @@ def emulated_wires(
         plug(robot.imu.port, EmulatedBno055Uart(EmulatedBno055(motion, rng), rng))
     elif robot.imu:
         attach(robot.imu.port, robot.imu.address, EmulatedBno055(motion, rng))
+    if robot.leg_board:
+        plug(robot.leg_board.port, EmulatedLegBoard(screws))
     return wires
 
 
@@ -88,7 +93,12 @@ class EmulatedRobot:
         self.world.average_over(round(0.02 / STEP))  # a tick, at the usual rate
         self._set_down(robot)
         self.wires = emulated_wires(
-            robot, calibration, self.shafts, self.motion, random.Random(scene.seed)
+            robot,
+            calibration,
+            self.shafts,
+            self.motion,
+            random.Random(scene.seed),
+            self.world.screws,
         )
 
     def ports(self) -> SimulatedPorts:

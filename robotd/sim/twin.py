@@ -11,8 +11,10 @@ from robotd.robot.description import Description
 from robotd.robot.profile import Profile, profile_of
 from robotd.robot.robot_file import RobotFile, find_robot, is_mjcf
 from robotd.robot.scene import Scene
+from robotd.robot.shape import check_shape
 from robotd.robot.values import Array, Gains, Readings, Targets
-from robotd.sim.build import build_spec
+from robotd.sim.actuators import Actuators
+from robotd.sim.build import build_spec, slide_of
 from robotd.sim.mjcf import profile_of_model, read_spec
 from robotd.sim.sensors import (
     ACCELEROMETER_WINDOW,
@@ -29,8 +31,10 @@ ENCODER_NOISE = np.array([[0.0002], [0.02]])
 
 def world_of(robot: Description, scene: Scene) -> World:
     servos = [robot.servo_of(name) for name in robot.joints]
-    spec = build_spec(robot)
-    return World(spec, list(robot.joints), scene, servos, robot.supply)
+    if scene.shape:
+        check_shape(scene.shape, robot.leg_board.travel if robot.leg_board else None)
+    slides = [slide_of(j) for leg in robot.legs.values() for j in leg.joints[1:] if robot.leg_board]
+    return World(build_spec(robot), list(robot.joints), scene, servos, robot.supply, slides)
 
 
 def load_twin(robot: str | Path | None, scene: Scene) -> "Twin":
@@ -38,6 +42,8 @@ def load_twin(robot: str | Path | None, scene: Scene) -> "Twin":
     path = find_robot(robot)
     if not is_mjcf(path):
         return Twin.of(RobotFile.load(path).description, scene)
+    if scene.shape:
+        check_shape(scene.shape, None)
     spec = read_spec(path)
     profile = profile_of_model(spec.compile(), spec.modelname)
     return Twin(World(spec, profile.joints, scene), profile)
@@ -63,6 +69,7 @@ class Twin:
         self._acceleration = -world.model.opt.gravity
         self._own_gains = Gains.of(profile)
         self._in_force = self._own_gains, 0
+        self._actuators = Actuators(world.screws) if world.screws else None
         self.set_period(0.02)
         if not self._has_servos:  # it starts standing, so it needs torque from the start
             self.write(Targets(world.position, self._own_gains, self._count))
@@ -104,14 +111,20 @@ class Twin:
         if self.profile.has_imu:
             imu = read_imu(world.orientation, world.angular_velocity, self._acceleration, noise(10))
         position, velocity, torque, voltage, temperature = joints
-        return Readings(
+        readings = Readings(
             world.data.time,
             *(position, velocity, torque, voltage, temperature, np.zeros(self._count)),
             *(imu[:4], imu[4:7], imu[7:]),
             driving=self._in_force[1] > 0,
         )
+        if self._actuators:
+            readings.lengths = self._actuators.lengths
+            readings.actuators = self._actuators.activities
+        return readings
 
     def write(self, targets: Targets | None) -> None:
+        if self._actuators:
+            self._actuators.aim(targets.shape if targets else None)
         if targets is None:
             return
         if (targets.gains, targets.powered) != self._in_force:
@@ -133,6 +146,8 @@ class Twin:
         self._acceleration = change - world.model.opt.gravity
         self._trail.append(world.position)
         world.heat(self._period)
+        if self._actuators:
+            self._actuators.advance(self._period)
 
     def _run_until(self, step: int) -> None:
         while self._goals and self._goals[0][0] < step:

@@ -11,6 +11,7 @@ import numpy as np
 from robotd.robot.scene import Scene
 from robotd.robot.servo_models import ServoModel
 from robotd.robot.values import Array
+from robotd.sim.emulators.lead_screw import lead_screws
 from robotd.sim.terrain import lay
 
 FALLEN = math.cos(math.radians(60))
@@ -24,7 +25,8 @@ class World:
 
     With `servos`, each is a DC motor whose voltage is in proportion to the position error: the
     torque saturates at the stall torque, and back-EMF damps it. Without, torque motors become
-    ideal PD drives and position actuators keep their own gains.
+    ideal PD drives and position actuators keep their own gains. `slides` lengthen the legs, as
+    far as their `screws` have turned.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class World:
         scene: Scene,
         servos: Sequence[ServoModel] = (),
         supply: float = math.nan,
+        slides: Sequence[str] = (),
     ) -> None:
         self.rng = np.random.default_rng(scene.seed)
         lay(scene.terrain, spec, self.rng)
@@ -64,6 +67,10 @@ class World:
         self._make_position_drives()
         self.drive(np.zeros(len(ids)), np.zeros(len(ids)))
         self.aim(self.position)
+        self.screws = lead_screws((scene.shape or (0.0, 0.0)) * (len(slides) // 2))
+        self._slides = [model.actuator(name).id for name in slides]
+        for name, screw in zip(slides, self.screws, strict=True):
+            data.joint(name).qpos = screw.length
         mujoco.mj_forward(model, data)
         self.average_over(1)
 
@@ -105,6 +112,8 @@ class World:
         self.data.xfrc_applied[self._trunk, :3] = force
 
     def step(self, count: int) -> None:
+        if self.screws:
+            self.data.ctrl[self._slides] = [screw.length for screw in self.screws]
         for _ in range(count):
             mujoco.mj_step(self.model, self.data)
             self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))

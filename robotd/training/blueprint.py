@@ -29,6 +29,10 @@ class Blueprint:
             raise InputError(
                 f"A student needs an IMU, and {robot.name} has none. Add 'imu' to the robot file."
             )
+        if robot.leg_board:
+            raise InputError(
+                f"No student can walk {robot.name}, whose legs change length. Use --gait crawl."
+            )
         # Joints go leg by leg, as they do in the twin's state.
         joints = {name: robot.joints[name] for leg in robot.legs.values() for name in leg.joints}
         self.robot = robot = robot.model_copy(update={"joints": joints})

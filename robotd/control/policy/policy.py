@@ -19,6 +19,8 @@ WARM_UP_TICKS = 3
 
 
 class Policy:
+    settled, cycles = True, np.nan
+
     def __init__(self, files: PolicyFiles, profile: Profile) -> None:
         manifest, self._network = files.manifest, files.network
         self.place = place = Resolver(manifest, files.document)
@@ -62,6 +64,9 @@ class Policy:
     @property
     def action(self) -> Array:
         return self.decoder.action
+
+    def fit(self, lengths: Array) -> None:
+        """A manifest has no term for the legs' lengths."""
 
     def reset(self, state: BodyState) -> None:
         self.observer.reset()

@@ -1,0 +1,48 @@
+"""The lengths of legs that can change them, and what their actuators are doing."""
+
+import re
+from enum import IntEnum
+
+from robotd.robot.errors import InputError
+
+Shape = tuple[float, float]  # m by which every femur and every tibia is extended
+ARRIVED = 0.0005  # m from its goal at which an actuator is there
+
+
+class Activity(IntEnum):
+    """The numbers are stored in recordings."""
+
+    RESTING = 0
+    MOVING = 1
+    STALLED = 2
+    BAD_SWITCH = 3
+    HOMING = 4
+    UNKNOWN = 5  # its length is
+    SILENT = 6  # the board is, so the length is the last one measured
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+def parse_shape(text: str) -> Shape:
+    """People give lengths in millimetres, as the paper does."""
+    try:
+        femur, tibia = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip("[]() ")))
+    except ValueError:
+        raise InputError(
+            f"The shape '{text}' should be two numbers: the femurs' and the tibias' extension in "
+            "millimetres. For example 37.5,20."
+        ) from None
+    return femur / 1000, tibia / 1000
+
+
+def check_shape(shape: Shape, travel: Shape | None) -> None:
+    if travel is None:
+        raise InputError("This robot has no `leg_board` to change its legs' lengths. Try dyret.")
+    for link, length, most in zip(("femur", "tibia"), shape, travel, strict=True):
+        if not 0 <= length <= most:
+            raise InputError(
+                f"A {link} cannot be extended by {1000 * length:g} mm. "
+                f"Give 0 to {1000 * most:g} mm, which is {most:g} m."
+            )
