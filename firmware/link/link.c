@@ -1,6 +1,5 @@
 #include "link/link.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "link/clock.h"
@@ -78,12 +77,13 @@ static uint8_t write_bytes(const void *bytes, uint8_t count) {
     return sum;
 }
 
-void link_send(uint16_t topic, const void *payload, uint8_t length) {
+bool link_send(uint16_t topic, const void *payload, uint8_t length) {
     if (uart_room() < length + OVERHEAD)
-        return;
+        return false;
     const uint8_t header[] = {SYNC_1, SYNC_2, length, 0, ~length};
     write_bytes(header, sizeof header);
     uint8_t sum = write_bytes(&topic, sizeof topic);
     sum += write_bytes(payload, length);
     uart_write(~sum);
+    return true;
 }

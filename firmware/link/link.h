@@ -1,6 +1,7 @@
 /* Frames to and from the host, as robotd/devices/board_link.py describes them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct frame {
@@ -16,5 +17,5 @@ void link_start(void);
    Returns the frame that it completes, valid until the next call, or NULL. */
 const struct frame *link_poll(void);
 
-/* Drops the whole frame if the port has no room for it. */
-void link_send(uint16_t topic, const void *payload, uint8_t length);
+/* Drops the whole frame, and returns false, if the port has no room for it. */
+bool link_send(uint16_t topic, const void *payload, uint8_t length);

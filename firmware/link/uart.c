@@ -33,8 +33,10 @@ void uart_start(void) {
     UCSR0B = _BV(RXCIE0) | _BV(RXEN0) | _BV(TXEN0);
 }
 
+bool uart_has_input(void) { return received.tail != received.head; }
+
 bool uart_read(uint8_t *byte) {
-    if (received.tail == received.head)
+    if (!uart_has_input())
         return false;
     *byte = received.bytes[received.tail];
     received.tail++;

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 void uart_start(void);
+bool uart_has_input(void);
 bool uart_read(uint8_t *byte);
 uint8_t uart_room(void);
 void uart_write(uint8_t byte); /* only where uart_room() allows it */

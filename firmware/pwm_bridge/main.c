@@ -3,9 +3,9 @@
 #include <avr/wdt.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <util/crc16.h>
 
 #include "link/clock.h"
+#include "link/crc.h"
 #include "link/link.h"
 #include "pwm_bridge/feedback.h"
 #include "pwm_bridge/protocol.h"
@@ -24,14 +24,6 @@ static void cut_power(uint8_t why) {
         pulses_set(channel, 0);
     status = why;
     epoch++;
-}
-
-/* Of a message without its last field, which is where the CRC goes. */
-static uint16_t crc_of(const void *message, uint8_t size) {
-    uint16_t crc = 0xFFFF;
-    for (const uint8_t *byte = message; size-- > sizeof crc; byte++)
-        crc = _crc_xmodem_update(crc, *byte);
-    return crc;
 }
 
 /* The frame's payload if it is an undamaged message of this kind, or NULL. */

@@ -2,6 +2,9 @@
 #include <stdlib.h>
 
 #include "avr_adc.h"
+#include "avr_eeprom.h"
+#include "avr_extint.h"
+#include "avr_ioport.h"
 #include "avr_uart.h"
 #include "sim_avr.h"
 #include "sim_elf.h"
@@ -9,7 +12,7 @@
 enum { FREQUENCY = 16000000, SUPPLY_MV = 5000, ANALOG_INPUTS = 16 };
 /* Addresses in the ATmega2560's data space. */
 enum { DDRA = 0x21, PORTA = 0x22, PORT_SPACING = 3, ADCSRB = 0x7B, ADMUX = 0x7C, MUX5 = 0x08 };
-enum { WATCHED_PORTS = 3, UPPER_INPUTS_MUX = 0x20 };
+enum { WATCHED_PORTS = 3, EEPROM_SIZE = 4096, UPPER_INPUTS_MUX = 0x20 };
 
 struct mega {
     avr_t *avr;
@@ -54,6 +57,8 @@ static uint32_t pins_of(const avr_t *avr) {
     return pins;
 }
 
+static void skip_the_sleep(avr_t *avr, avr_cycle_count_t cycles) { (void)avr, (void)cycles; }
+
 struct mega *mega_open(const char *elf) {
     elf_firmware_t firmware = {0};
     if (elf_read_firmware(elf, &firmware))
@@ -61,6 +66,9 @@ struct mega *mega_open(const char *elf) {
     struct mega *mega = calloc(1, sizeof *mega);
     avr_t *avr = mega->avr = avr_make_mcu_by_name("atmega2560");
     avr_init(avr);
+    avr->sleep = skip_the_sleep;
+    for (int line = 0; line < 8; line++) /* or a low interrupt pin is polled in every cycle */
+        avr_extint_set_strict_lvl_trig(avr, line, 0);
     firmware.frequency = FREQUENCY;
     firmware.vcc = firmware.avcc = SUPPLY_MV;
     avr_load_firmware(avr, &firmware);
@@ -96,6 +104,25 @@ void mega_receive(struct mega *mega, uint8_t byte) {
 
 void mega_apply(struct mega *mega, int input, uint32_t millivolts) {
     mega->millivolts[input] = millivolts;
+}
+
+/* The data space: registers, ports and RAM. */
+const uint8_t *mega_data(const struct mega *mega) { return mega->avr->data; }
+
+uint8_t *mega_eeprom(struct mega *mega) {
+    avr_eeprom_desc_t all = {.size = EEPROM_SIZE};
+    avr_ioctl(mega->avr, AVR_IOCTL_EEPROM_GET, &all);
+    return all.ee;
+}
+
+/* Holds the `mask` pins of a port at `levels`, whatever their pull-ups do. */
+void mega_hold(struct mega *mega, char port, uint8_t mask, uint8_t levels) {
+    avr_ioport_external_t held = {.name = port, .mask = mask, .value = levels};
+    avr_ioctl(mega->avr, AVR_IOCTL_IOPORT_SET_EXTERNAL(port), &held);
+    for (int bit = 0; bit < 8; bit++)
+        if (mask >> bit & 1)
+            avr_raise_irq(avr_io_getirq(mega->avr, AVR_IOCTL_IOPORT_GETIRQ(port), bit),
+                          levels >> bit & 1);
 }
 
 /* Sends the program to a jump to itself in unused flash, as a bug might. */

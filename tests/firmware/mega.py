@@ -13,7 +13,6 @@ from robotd.devices.pwm_bridge.protocol import BAUD
 
 FIRMWARE = Path(__file__).parents[2] / "firmware"
 FREQUENCY = 16_000_000
-BYTE_CYCLES = 10 * FREQUENCY // BAUD
 # From the Mega's schematic, as bits of ports A, B and C: pins 22 to 33, and pin 12.
 SERVO_BITS = (0, 1, 2, 3, 4, 5, 6, 7, 23, 22, 21, 20)
 POWER_BIT = 14
@@ -29,18 +28,19 @@ def built(scratch):
     library = ctypes.CDLL(str(folder / "mega.so"))
     library.mega_open.restype = ctypes.c_void_p
     library.mega_run.restype = ctypes.c_uint64
-    return library, folder / "pwm_bridge.elf"
+    library.mega_data.restype = library.mega_eeprom.restype = ctypes.POINTER(ctypes.c_uint8)
+    return library, folder
 
 
 class Mega:
-    def __init__(self, scratch):
-        self._library, elf = built(scratch)
+    def __init__(self, scratch, firmware="pwm_bridge", baud=BAUD):
+        self._library, folder = built(scratch)
+        self._baud, elf = baud, folder / f"{firmware}.elf"
         self._mega = ctypes.c_void_p(self._library.mega_open(bytes(elf)))
         self.clock = self
         self.edges = defaultdict(list)  # the times at which each bit has changed
         self._cycle = self._pins = self._wire_free = 0
         self._unsent, self._received = deque(), bytearray()
-        self.sleep_until(0.001)
 
     def now(self):
         return self._cycle / FREQUENCY
@@ -62,12 +62,12 @@ class Mega:
                 self._library.mega_receive(self._mega, self._unsent.popleft()[1])
 
     def serial(self, name, baud):
-        assert baud == BAUD
+        assert baud == self._baud
         return self
 
     def write(self, data):
         for byte in data:
-            self._wire_free = max(self._wire_free, self._cycle) + BYTE_CYCLES
+            self._wire_free = max(self._wire_free, self._cycle) + 10 * FREQUENCY // self._baud
             self._unsent.append((self._wire_free, byte))
 
     def read(self, deadline):
