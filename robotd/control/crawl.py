@@ -18,11 +18,13 @@ from robotd.robot.values import Array, BodyState
 # In cycles.
 STEP = 0.25
 FIRST = 0.055  # where a step starts, with the lean passing from fore to aft
+LIFT = STEP - SWING - FIRST  # from there until a foot lifts
 EASING = 0.03  # to start or stop in, which is over before a foot lifts
 OFFSETS = np.array([0.0, 0.5, 0.75, 0.25])  # of the legs FL, FR, BR and BL, going forward
 SHARES = np.array([1.0, 0.5, 0.5])  # of a full stride: forward, sideways and turning
 REVERSAL = 0.1  # of a full stride against the legs' order, past which that order is changed
 SLACK = 0.002  # m
+OVERHANG = 0.008  # m outside the planted feet that the lean makes up for; straight on, it is 0.004
 REACHES = 0.005  # m by which a foot may miss its path on a robot that can crawl
 
 
@@ -93,9 +95,9 @@ class Crawl(Footing):
         stride: Array = command / self.top_speeds
         return stride * SHARES / max(math.hypot(*stride.tolist()), 1)
 
-    def _strokes(self, stride: Array, feet: Array) -> Array:
+    def _strokes(self, stride: Array) -> Array:
         """[leg, xy]: which way and how far each foot takes the path."""
-        strokes: Array = stride[:2] + stride[2] / self._radius * feet[:, ::-1] * [-1, 1]
+        strokes: Array = stride[:2] + stride[2] / self._radius * self._home[:, ::-1] * [-1, 1]
         return strokes
 
     def _phases(self, phase: float) -> Array:
@@ -105,7 +107,7 @@ class Crawl(Footing):
     def _steady(self, stride: Array, phase: float) -> Array:
         """Where the feet are once this stride has been kept for a cycle."""
         along, _ = self._path.at(self._phases(phase))
-        feet = self._home + self._strokes(stride, self._home) * along[:, None]
+        feet = self._home + self._strokes(stride) * along[:, None]
         feet[:, 0] += MIDDLE * stride[0]
         return np.asarray(feet)
 
@@ -120,25 +122,31 @@ class Crawl(Footing):
         self._plan(stride)
 
     def _plan(self, stride: Array) -> None:
-        feet, phases = self._standing[:, :2], self._phases(self.phase) % 1
-        along, _ = self._path.at(phases)
-        lift_off, _ = self._path.at(np.array(1 - SWING))
-        strokes = self._strokes(stride, self._home)
+        """Sets how the feet are carried along, how the body shifts, and where the foot lands."""
+        phases, strokes = self._phases(self.phase) % 1, self._strokes(stride)
         # Slowly enough that no foot is taken further back than in the steady gait.
-        spare = np.sum((feet - self._steady(stride, self.phase)) * strokes, axis=1)
-        ahead = (along - lift_off) * np.sum(strokes**2, axis=1)
-        self._stroke = strokes * np.clip(1 + (spare + SLACK) / (ahead + 1e-12), 0, 1).min()
-        self._lifted = int(phases.argmax())
-        end = self.phase + STEP
-        carried = feet + self._stroke * (self._path.at(self._phases(end))[0] - along)[:, None]
-        self._miss = (self._steady(stride, end) - carried)[self._lifted]
+        to_go = self._path.at(phases)[0] - self._path.at(np.array(1 - SWING))[0]
+        spare = np.sum((self._standing[:, :2] - self._steady(stride, self.phase)) * strokes, axis=1)
+        share = 1 + (spare + SLACK) / (to_go * np.sum(strokes**2, axis=1) + 1e-12)
+        self._stroke, self._lifted = strokes * np.clip(share.min(), 0, 1), int(phases.argmax())
+        self._shift = self._miss = np.zeros(2)
+        shifts = (self._shift_for_balance(self._feet(gone)) for gone in (LIFT, LIFT + SWING))
+        self._shift = max(shifts, key=np.linalg.norm)
+        landing = self._steady(stride, self.phase + STEP) - self._feet(STEP)[:, :2]
+        self._miss = landing[self._lifted]
+
+    def _shift_for_balance(self, feet: Array) -> Array:
+        """Of all four feet, so that the lean is enough to get the body over the other three."""
+        one, other = feet[[self._lifted - 1, self._lifted - 3], :2]
+        outward = (other - one)[::-1] * [1, -1]
+        outward *= np.sign(outward @ self._home[self._lifted]) / np.linalg.norm(outward)
+        return np.asarray(outward * max(-OVERHANG - outward @ one, 0))
 
     def _advance(self, cycles: float) -> None:
         self.cycles += cycles
         self._gone += cycles
         if (over := self._gone - STEP) > -1e-12:
-            self._gone = STEP
-            self._standing[:] = self._feet()
+            self._standing[:] = self._feet(STEP)
             self._steps, self._gone = self._steps + 1, 0.0
             if self._pausing:
                 self._rate, self.settled = 0.0, True
@@ -146,19 +154,19 @@ class Crawl(Footing):
                 self._plan(self._next_stride)
                 self._gone = max(over, 0.0)
 
-    def _feet(self) -> Array:
-        start = FIRST + self._steps * STEP
-        phases = self._phases(start) % 1
-        along, up = self._path.at(np.array([phases, phases + self._gone]))
+    def _feet(self, gone: float) -> Array:
+        """That far into this step, without the lean."""
+        phases = self._phases(FIRST + self._steps * STEP)
+        along, up = self._path.at(np.array([phases, phases + gone]))
         feet = self._standing.copy()
         feet[:, :2] += self._stroke * (along[1] - along[0])[:, None]
-        swung = min(max((phases[self._lifted] + self._gone - 1) / SWING + 1, 0), 1)
-        feet[self._lifted, :2] += self._miss * swung * swung * (3 - 2 * swung)
+        feet[:, :2] += self._shift * _smooth(gone / LIFT)
+        feet[self._lifted, :2] += self._miss * _smooth((gone - LIFT) / SWING)
         feet[:, 2] += up[1]
         return feet
 
     def _place_feet(self) -> Array:
-        feet = self._feet()
+        feet = self._feet(self._gone)
         feet[:, :2] += np.multiply(lean(self.phase), self._rate * self._direction)
         self.stance = self._pose(feet)
         return self.stance
@@ -174,3 +182,8 @@ class Crawl(Footing):
                     f"{profile.name}'s feet would miss the crawl's path by {1000 * miss:.0f} mm. "
                     "Check `legs`, `stand` and the joints' ranges, and run `robotd calibrate`."
                 )
+
+
+def _smooth(share: float) -> float:
+    share = min(max(share, 0), 1)
+    return share * share * (3 - 2 * share)

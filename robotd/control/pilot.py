@@ -166,7 +166,10 @@ class Pilot:
                 self.limiter.start_from(
                     self.body.joint_position
                 )  # they stopped short of the target
-            self._start_lying_down()
+            if (
+                self.controller.settled or fault is Fault.BAD_OUTPUT
+            ):  # or else once its foot is down
+                self._start_lying_down()
 
     def _forget(self, readings: Readings) -> None:
         # Servos that cannot be read and have no goal in force are taken to be in the rest pose.
