@@ -32,7 +32,7 @@ def roughness(depth: Array, intrinsics: Sequence[float]) -> float | None:
     if plane is None:
         return None
     ground = seen & (abs(_distances(z, u, v, plane)) < THRESHOLD)
-    distances = _distances(z, u, v, _fit(z * ground, u, v, np.count_nonzero(ground)))
+    distances = _distances(z, u, v, _fit(z * ground, u, v, int(np.count_nonzero(ground))))
     ground = seen & (abs(distances) < THRESHOLD)
     count = np.count_nonzero(ground)
     if count <= least:

@@ -37,16 +37,12 @@ def change_energy(start: Shape, end: Shape) -> float:
     return float(LEGS * ACTUATOR_POWER * np.abs(np.subtract(end, start)).sum() / EXTENSION_SPEED)
 
 
-def on_the_way(start: Shape, end: Shape, seconds: Array) -> Array:
-    """The lengths at these times of a change, a row each."""
-    reach = EXTENSION_SPEED * seconds[:, None]
-    return np.asarray(start + np.clip(np.subtract(end, start), -reach, reach))
-
-
-def grid_weights(lengths: Array) -> Array:
-    """Rows that interpolate a value for each of SHAPES to these (femur, tibia) rows."""
-    steps = np.clip(lengths / STEP, 0, np.subtract(GRID, 1))
+def change_path(start: Shape, end: Shape) -> Array:
+    """The seconds of a change, shared out among those of SHAPES that it passes near."""
+    seconds, samples = change_time(start, end), 16
+    reach = EXTENSION_SPEED * seconds * (np.arange(samples)[:, None] + 0.5) / samples
+    steps = (start + np.clip(np.subtract(end, start), -reach, reach)) / STEP
     femur, tibia = (
         np.maximum(0, 1 - abs(steps[:, [axis]] - np.arange(size))) for axis, size in enumerate(GRID)
     )
-    return np.asarray(femur[:, :, None] * tibia[:, None, :]).reshape(len(lengths), len(SHAPES))
+    return np.asarray(femur.T @ tibia * seconds / samples).ravel()

@@ -1,0 +1,75 @@
+"""What every way of choosing a shape has in common, and the two that need no model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from robotd.morphology.evaluation import Evaluation
+from robotd.morphology.shapes import GRID, SHAPES, Shape, change_time
+from robotd.robot.values import Array
+
+
+@dataclass(frozen=True)
+class Choice:
+    shape: Shape
+    # The cost of transport expected of each of SHAPES on the ground underfoot. NaN: not known.
+    costs: Array = field(default_factory=lambda: np.full(len(SHAPES), np.nan))
+
+    @property
+    def predicted(self) -> float | None:
+        cost = self.costs[SHAPES.index(self.shape)] if self.shape in SHAPES else np.nan
+        return None if np.isnan(cost) else float(cost)
+
+    @property
+    def cost_map(self) -> list[list[float | None]]:
+        """Rows by femur, columns by tibia."""
+        rows = self.costs.reshape(GRID).tolist()
+        return [[None if np.isnan(cost) else round(cost, 2) for cost in row] for row in rows]
+
+
+class Method(Protocol):
+    walks_while_changing: bool
+
+    def first(self, present: Shape) -> Choice | None:
+        """The shape to begin in. None, here and below, if there is nothing left to do."""
+
+    def after(self, evaluation: Evaluation) -> Choice | None:
+        """Learn from the evaluation just made, and choose the shape for the next."""
+
+
+def nearest(shapes: Sequence[Shape], present: Shape) -> Shape:
+    return min(shapes, key=lambda shape: change_time(present, shape))
+
+
+class Static:
+    walks_while_changing = False
+
+    def __init__(self, shape: Shape) -> None:
+        self._choice = Choice(shape)
+
+    def first(self, present: Shape) -> Choice:
+        return self._choice
+
+    def after(self, evaluation: Evaluation) -> Choice:
+        return self._choice
+
+
+class Baseline:
+    """Measures every shape on one surface, going on from what experience already holds."""
+
+    walks_while_changing = False
+
+    def __init__(self, experience: Sequence[Evaluation], surface: str, trials: int) -> None:
+        self._trials = trials
+        self._done = Counter(past.shape for past in experience if past.surface == surface)
+
+    def first(self, present: Shape) -> Choice | None:
+        left = [shape for shape in SHAPES if self._done[shape] < self._trials]
+        return Choice(nearest(left, present)) if left else None
+
+    def after(self, evaluation: Evaluation) -> Choice | None:
+        self._done[evaluation.shape] += 1
+        return self.first(evaluation.shape)

@@ -1,0 +1,93 @@
+"""Experience as CSV, read back however a spreadsheet has saved it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from robotd.morphology.evaluation import Evaluation, complaint
+from robotd.morphology.experience import MAX_BYTES, Experience, Heading, Origin
+from robotd.robot.errors import InputError
+from robotd.robot.files import read_bytes, write_text
+
+COLUMNS = (*Evaluation.model_fields, *Heading.model_fields)
+OPTIONAL = {"surface": "", "format": "1"}
+TITLE_ROWS = 20  # at most, above the header
+
+
+def write_csv(path: Path, evaluations: Sequence[Evaluation], origin: Origin) -> None:
+    """No cell can be taken for a formula: see `surface_name`."""
+    text = io.StringIO()
+    rows = ([*each.model_dump().values(), 1, origin] for each in evaluations)
+    csv.writer(text).writerows([COLUMNS, *rows])
+    write_text(path, text.getvalue())
+
+
+def read_csv(path: Path, into: Experience) -> list[Evaluation]:
+    """All of its rows, or an error. Columns of the user's own are passed over."""
+    try:
+        text = read_bytes(path, MAX_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    evaluations = []
+    try:
+        for line, cells in _rows(text, path):
+            place = f"{path}, line {line}"
+            try:
+                about = {name: cells.pop(name) for name in Heading.model_fields if name in cells}
+                heading = Heading.model_validate(about)
+                evaluations.append(Evaluation.model_validate(cells))
+            except ValidationError as error:
+                raise InputError(f"{place}: {complaint(error)} Nothing was imported.") from error
+            into.require(heading.origin, place)
+    except csv.Error as error:
+        raise InputError(f"{path} is not CSV: {error}. Save it as 'CSV UTF-8'.") from error
+    return evaluations
+
+
+def _rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    lines = io.StringIO(text, newline="").readlines()
+    start, delimiter, header = _header(lines[: TITLE_ROWS + 1], path)
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        row, line = [cell.strip() for cell in row], start + reader.line_num
+        if any(row[len(header) :]):
+            raise InputError(
+                f"{path}, line {line}: there are more cells than columns. "
+                "Write decimals with a point, or quote them."
+            )
+        if any(row) and [_column(cell) for cell in row] != header:
+            cells = {name: cell for name, cell in zip(header, row, strict=False) if cell}
+            yield line, OPTIONAL | {n: _plain(n, cells[n]) for n in COLUMNS if n in cells}
+
+
+def _header(lines: Sequence[str], path: Path) -> tuple[int, str, list[str]]:
+    """The number of its line, its delimiter and its columns."""
+    candidates = [
+        (number, delimiter, [_column(cell) for cell in cells])
+        for number, line in enumerate(lines or [""], 1)
+        for delimiter in ",;\t"
+        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    ]
+    best = max(candidates, key=lambda candidate: len({*candidate[2]} & {*COLUMNS}))
+    for name in COLUMNS:
+        if (count := best[2].count(name)) > 1 or not (count or name in OPTIONAL):
+            raise InputError(
+                f"{path} has {count or 'no'} columns named '{name}'. "
+                f"Its header should be: {','.join(COLUMNS)}"
+            )
+    return best
+
+
+def _column(cell: str) -> str:
+    """`Femur (mm)` and `femurMm` are `femur_mm`."""
+    letters = re.sub(r"[^a-z0-9]", "", cell.lower().replace("²", "2"))
+    return next((name for name in COLUMNS if name.replace("_", "") == letters), cell)
+
+
+def _plain(name: str, cell: str) -> str:
+    """No number reaches a thousand, so a comma in one is its decimal mark."""
+    return cell if name == "surface" else cell.lower().replace(",", ".")
