@@ -17,11 +17,14 @@ from robotd.control.policy.files import load_policy
 @click.option("--trace", type=FILE, required=True, help="What the trainer computed, as .npz.")
 @json_option
 def verify(name: str, robot: str | None, trace: Path) -> None:
-    """Replay a trainer's trace, and compare network inputs and joint targets."""
+    """Replay a trainer's trace, and name what differs from it and why."""
     files, profile = load_policy(name), nominal_profile(robot)
     verdict = verification.verify(files, profile, verification.Trace(trace))
-    text = (
-        f"{verdict.diagnosis}\nLargest errors in {verdict.ticks} ticks: "
-        f"inputs {verdict.max_obs_error:.2g}, targets {verdict.max_target_error:.2g} rad."
-    )
-    conclude(asdict(verdict), text, verdict.ok)
+    lines = [
+        verdict.diagnosis,
+        f"\nLargest errors in {verdict.ticks} ticks: inputs {verdict.max_obs_error:.2g}, "
+        f"targets {verdict.max_target_error:.2g} rad.",
+        "This trace cannot check:",
+        *(f"  - {spot}" for spot in verdict.unchecked),
+    ]
+    conclude(asdict(verdict), "\n".join(lines), verdict.ok)

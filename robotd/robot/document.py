@@ -125,14 +125,18 @@ class Document:
             raise self._explain(error.errors()[0]) from error
 
     def error(self, keys: Sequence[str | int], message: str) -> InputError:
-        """An error at the deepest of `keys` that the file holds."""
+        line, path = self.locate(keys)
+        place = f" {'.'.join(path)}:" if path else ""
+        return InputError(f"{self.source}, line {line}:{place} {message}")
+
+    def locate(self, keys: Sequence[str | int]) -> tuple[int, list[str]]:
+        """The line of the deepest of `keys` that the file holds, and the keys down to it."""
         node, line, path = self.root, self.root.start_mark.line, []
         for key in keys:
             if found := _child(node, key):
                 line, node = found
                 path.append(str(key))
-        place = f" {'.'.join(path)}:" if path else ""
-        return InputError(f"{self.source}, line {line + 1}:{place} {message}")
+        return line + 1, path
 
     def _explain(self, details: ErrorDetails) -> InputError:
         keys, message = details["loc"], details["msg"]

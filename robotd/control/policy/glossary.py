@@ -1,5 +1,7 @@
 """What to call a policy's numbers when speaking to people."""
 
+from typing import Any
+
 import numpy as np
 
 from robotd.control.policy.observer import Observer, Part
@@ -48,7 +50,17 @@ def ticks(count: int) -> str:
     return "1 tick" if count == 1 else f"{count} ticks"
 
 
-def numbers(values: Array) -> str:
-    """As a manifest has them: one for all, or a list."""
-    words = [f"{value + 0.0:.6g}" for value in np.ravel(values)]
-    return words[0] if len(set(words)) == 1 else f"[{', '.join(words)}]"
+def tidy(values: Array, slack: float = 2e-6) -> Array:
+    """Each with as few digits as lie within this share of it: 0.25 for 0.2500001."""
+
+    def short(value: float) -> float:
+        rounded = (round(value, digits) for digits in range(9))
+        return next(x for x in rounded if abs(x - value) <= slack * (abs(value) + 0.2)) + 0.0
+
+    return np.reshape([short(x) for x in np.nan_to_num(values).ravel().tolist()], np.shape(values))
+
+
+def as_yaml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_yaml, value))}]"
+    return f"{value:.8g}" if isinstance(value, float) else str(value)

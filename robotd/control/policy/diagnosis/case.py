@@ -1,0 +1,219 @@
+"""A manifest held against a trace, and changes to either that might reconcile them."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.glossary import as_yaml
+from robotd.control.policy.manifest import TERMS, Input, Manifest, Term
+from robotd.control.policy.observer import Observer, Part
+from robotd.control.policy.policy import Policy
+from robotd.control.policy.resolver import Resolver
+from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, Values, errors
+from robotd.robot.errors import InputError
+from robotd.robot.values import Array
+
+Keys = tuple[str | int, ...]
+Changes = Mapping[Keys, Any]  # None removes a setting
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    term: str  # or the manifest's key, where the mistake is in no one term
+    explanation: str
+    fix: str = ""  # only ever one that was tried against the trace
+    line: int | None = None  # in the manifest
+
+    def __str__(self) -> str:
+        place = f"{self.term}, line {self.line}" if self.line else self.term
+        return f"{place}: {self.explanation} {self.fix}".strip()
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    finding: Finding
+    case: "Case"  # as it would be then
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A term in its input, with its present value at each tick by both accounts."""
+
+    keys: Keys
+    part: Part
+    ours: Array
+    theirs: Array
+
+    @property
+    def term(self) -> Term:
+        return self.part.term
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool((errors(self.ours, self.theirs) > TOLERANCE).any())
+
+
+class Rehearsal(Policy):
+    """Its network answers as the trainer's did, so a wrong input spoils nothing but itself."""
+
+    answers: Iterator[Array]
+
+    def think(self, inputs: Values) -> Array:
+        return next(self.answers)
+
+    def _warm_up(self, place: Resolver) -> None:
+        """There is no network to try."""
+
+
+@dataclass(frozen=True)
+class Case:
+    files: PolicyFiles
+    run: Run
+    outputs: Array  # of the network at each tick, on the trainer's inputs
+
+    @classmethod
+    def of(cls, files: PolicyFiles, policy: Policy, run: Run) -> "Case":
+        """`policy` has played the run, so its last inputs have the shapes that are needed."""
+        shapes = {n: policy.inputs[n].shape for n in run.expected if n != TARGETS}
+        policy.reset(run.states[0])
+        outputs = [
+            policy.think(
+                {n: run.expected[n][tick].reshape(s).astype(np.float32) for n, s in shapes.items()}
+            ).copy()
+            for tick in range(run.ticks)
+        ]
+        return cls(files, run, np.array(outputs, float))
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.files.manifest
+
+    def changed(self, changes: Changes) -> "Case":
+        manifest = self.manifest
+        for keys, value in changes.items():
+            manifest = _with(manifest, keys, value)
+        return replace(self, files=replace(self.files, manifest=manifest))
+
+    def suppose(
+        self, cause: str, term: str, explanation: str, changes: Changes, fix: str = ""
+    ) -> Hypothesis:
+        steps = [
+            f"remove `{keys[-1]}`" if value is None else f"write `{keys[-1]}: {as_yaml(value)}`"
+            for keys, value in changes.items()
+        ]
+        fix = fix or f"To fix it, {' and '.join(steps)}."
+        line = self.files.document.locate(next(iter(changes)))[0]
+        return Hypothesis(Finding(cause, term, explanation, fix, line), self.changed(changes))
+
+    @cached_property
+    def policy(self) -> Rehearsal:
+        return Rehearsal(self.files, self.run.profile)
+
+    def play(self) -> Iterator[Values]:
+        self.policy.answers = iter(self.outputs)
+        return self.run.play(self.policy, guided=True)
+
+    def wrong_slots(self, give_up_at: int = sys.maxsize) -> int:
+        """How many numbers of the inputs and targets differ at any tick."""
+        expected = self.run.expected
+        wrong = {name: np.zeros(values.shape[1], bool) for name, values in expected.items()}
+        with suppress(InputError):  # a change that the network or the robot cannot take
+            for tick, ours in enumerate(self.play()):
+                for name, theirs in expected.items():
+                    wrong[name] |= errors(ours[name], theirs[tick]) > TOLERANCE
+                if (count := sum(map(np.count_nonzero, wrong.values()))) >= give_up_at:
+                    break
+            return int(count)
+        return give_up_at
+
+    @cached_property
+    def ours(self) -> Values:
+        """The counterpart of the run's `expected`."""
+        rows = [{name: values.copy() for name, values in row.items()} for row in self.play()]
+        return {name: np.array([row[name] for row in rows]) for name in self.run.expected}
+
+    def differs(self, name: str) -> Array:
+        """At each tick, whether this input does."""
+        return (errors(self.ours[name], self.run.expected[name]) > TOLERANCE).any(axis=1)
+
+    @property
+    def targets(self) -> Array:
+        """The trainer's, in the manifest's order."""
+        return self.run.expected[TARGETS][:, self.policy.joints]
+
+    @cached_property
+    def spots(self) -> list[Spot]:
+        observer, spots = self.policy.observer, []
+        for name, feed in observer.feeds.items():
+            present = observer.slots(name)[0]
+            ours, theirs = self.ours[name][:, present], self.run.expected[name][:, present]
+            spots += [
+                Spot(("inputs", name, "terms", i), part, ours[:, at], theirs[:, at].astype(float))
+                for i, part in enumerate(feed.parts)
+                for at in [part.columns]
+            ]
+        return spots
+
+    @cached_property
+    def wrong_spots(self) -> list[Spot]:
+        return [spot for spot in self.spots if spot.is_wrong]
+
+    @cached_property
+    def sources(self) -> dict[Term, tuple[list[str], Array]]:
+        """All that a term could have observed: its columns' names, and its rows, unscaled."""
+        policy = Rehearsal(self.files, self.run.profile)
+
+        def observer(*terms: Term) -> Observer:
+            manifest = _with(self.manifest, ("inputs",), {"all": Input(terms=terms)})
+            return Observer(
+                replace(policy.place, manifest=manifest), self.run.profile, policy.decoder
+            )
+
+        terms = {bare(spot.term) for spot in self.spots}
+        for name in TERMS:
+            with suppress(InputError, ValueError):  # it needs settings, or another robot
+                observer(term := Term(term=name))
+                terms.add(term)
+        policy.observer, policy.answers = observer(*sorted(terms, key=str)), iter(self.outputs)
+        rows = np.array([row["all"] for row in self.run.play(policy, guided=True)], float)
+        parts = policy.observer.feeds["all"].parts
+        return {part.term: (part.picks, rows[:, part.columns]) for part in parts}
+
+
+def bare(term: Term) -> Term:
+    """Only what says which quantity it is. Unlike most terms, this one can be a key."""
+    own = {"term": term.term, "clock": term.clock, "value": term.value and tuple(term.value)}
+    return Term(term="command").model_copy(update=own)
+
+
+def likeness(ours: Array, theirs: Array) -> Array:
+    """[our column, their column]: 1 where one is a straight line of the other, 0 for a constant."""
+
+    def standard(rows: Array) -> Array:
+        centred = rows.astype(float) - rows.mean(axis=0, dtype=float)
+        size = np.linalg.norm(centred, axis=0)
+        return np.asarray(centred / np.where(size > 1e-6, size, np.inf))
+
+    return np.asarray(abs(standard(ours).T @ standard(theirs)))
+
+
+def _with(whole: Any, keys: Keys, value: Any) -> Any:
+    """A copy with the value at `keys` replaced."""
+    if not keys:
+        return value
+    key: Any = keys[0]
+    if isinstance(whole, BaseModel):
+        if value is None and not keys[1:]:
+            value = type(whole).model_fields[key].default
+        return whole.model_copy(update={key: _with(getattr(whole, key), keys[1:], value)})
+    if isinstance(whole, dict):
+        return whole | {key: _with(whole[key], keys[1:], value)}
+    return (*whole[:key], _with(whole[key], keys[1:], value), *whole[key + 1 :])

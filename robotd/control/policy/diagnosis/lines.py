@@ -1,0 +1,195 @@
+"""Hypotheses about one term or the action. Each of their numbers is a straight line of one source,
+so a fit gives the scale and the offset."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from robotd.control.policy.diagnosis.case import Case, Hypothesis, Keys, Spot, bare, likeness
+from robotd.control.policy.glossary import column_names, ticks, tidy
+from robotd.control.policy.manifest import Term
+from robotd.control.policy.observer import Part
+from robotd.control.policy.trace import TARGETS, TOLERANCE, Values, errors
+from robotd.robot.values import GRAVITY, Array
+
+MORE_DELAY = 4  # ticks past the manifest's that are tried
+FEW = 4  # numbers in a term whose every order is tried
+FACTORS = {
+    GRAVITY: "the size of gravity",
+    180 / math.pi: "degrees against radians",
+    2 * math.pi: "turns against radians",
+    1000: "millimetres against metres",
+}
+
+Line = Callable[[Array, Array], Array]  # from offset and scale to a row for each tick
+
+
+def terms(case: Case) -> Iterator[Hypothesis]:
+    for spot in case.wrong_spots:
+        fits = [fit for guess in _guesses(case, spot) if (fit := _fit_term(case, spot, guess))]
+        # The fewest changes first, and among those the ones that need no new numbers.
+        for fit in sorted(fits, key=lambda fit: (len(fit), "scale" in fit or "offset" in fit)):
+            if (
+                list(fit) == ["offset"]
+                and spot.term.offset == "default_pose"
+                and not spot.term.pick
+            ):
+                yield _default_pose(case, fit["offset"])
+            cause, words = _explain_term(case, spot, fit)
+            yield case.suppose(cause, spot.term.term, words, _as_changes(case, spot.keys, fit))
+
+
+def _guesses(case: Case, spot: Spot) -> Iterator[dict[str, Any]]:
+    """Where the trainer's numbers might come from."""
+    term, width = spot.term, len(spot.part.picks)
+    yield {}
+    yield from ({"delay": n} for n in range(term.delay + MORE_DELAY + 1) if n != term.delay)
+    names, rows = case.sources[bare(term)]
+    orders = list(map(list, permutations(names, width))) if len(names) <= FEW else []
+    if not orders and term.delay < len(rows):
+        alike = likeness(rows[: len(rows) - term.delay], spot.theirs[term.delay :])
+        pairs = zip(alike.T, spot.part.picks, strict=True)
+        orders = [[names[column.argmax()] if column.any() else own for column, own in pairs]]
+    for picks in (picks for picks in orders if picks != spot.part.picks):
+        yield {"pick": None if picks == names else picks}
+    for other, (names, _) in case.sources.items():
+        plain = not (other.clock or other.value or term.clock or term.value)
+        if plain and other.term != term.term and len(names) == width:
+            yield {"term": other.term} | ({"pick": None} if term.pick else {})
+
+
+def _fit_term(case: Case, spot: Spot, guess: dict[str, Any]) -> dict[str, Any]:
+    """The guess and whatever else must change with it; empty if nothing makes it fit."""
+    term: Term = spot.term.model_copy(update=guess)
+    names, rows = case.sources[bare(term)]
+    picks, delay = term.pick or names, term.delay
+    if delay >= len(rows):
+        return {}
+    source = rows[: len(rows) - delay, [names.index(pick) for pick in picks]]
+    # By slot, since another term's settings may not resolve for this one.
+    slots = picks if "term" not in guess else spot.part.picks
+    offset, scale = (case.policy.place.array(values, slots) for values in (term.offset, term.scale))
+    line = _refit(lambda o, s: (source - o) * s, spot.theirs[delay:], offset, scale)
+    if line is None:
+        return {}
+    fill = "first" if abs(spot.theirs[:delay]).max(initial=0) > TOLERANCE else "zeros"
+    starts_right = not delay or fill == term.fill or abs(spot.theirs[delay]).max() <= TOLERANCE
+    return guess | line | ({} if starts_right else {"fill": fill})
+
+
+def action(case: Case) -> Iterator[Hypothesis]:
+    spec, decoder = case.manifest.action, case.policy.decoder
+    if spec.generator or not case.differs(TARGETS).any():
+        return
+    before = np.vstack([case.policy.place.default_pose(), case.targets[:-1]])
+    unfiltered = before + (case.targets - before) / spec.filter
+    outputs = np.clip(case.outputs, *case.policy.place.bounds(spec.clip, case.manifest.joints))
+    if fit := _refit(lambda o, s: outputs * s + o, unfiltered, decoder.offset, decoder.scale):
+        if list(fit) == ["offset"] and spec.offset in (None, "default_pose"):
+            yield _default_pose(case, fit["offset"])
+        cause, words = _explain_line(fit, decoder.offset, decoder.scale, case.manifest.joints)
+        yield case.suppose(cause, "action", words, _as_changes(case, ("action",), fit))
+
+
+def _refit(line: Line, theirs: Array, offset: Array, scale: Array) -> Values | None:
+    """The least change of offset and scale that gives their rows. None if there is none."""
+    # A clip may have flattened each column's extremes.
+    inside = (theirs > theirs.min(axis=0) + TOLERANCE) & (theirs < theirs.max(axis=0) - TOLERANCE)
+    weight = inside | np.array(
+        [len(set(c[i])) < 3 for c, i in zip(theirs.T, inside.T, strict=True)]
+    )
+
+    def misses(offset: Array, scale: Array) -> Array:
+        return (errors(line(offset, scale), theirs) * weight).max(axis=0) > TOLERANCE
+
+    def solve(step: Array, base: Array, axis: int | None = 0) -> Array:
+        """How much of `step` takes `base` to their rows."""
+        size = (step * step * weight).sum(axis)
+        return np.asarray((step * (theirs - base) * weight).sum(axis) / np.maximum(size, 1e-30))
+
+    def offset_for(scale: Array) -> Array:
+        return solve(line(one, scale) - line(zero, scale), line(zero, scale))
+
+    zero, one, wrong = 0 * scale, 0 * scale + 1, misses(offset, scale)
+    if not wrong.any():
+        return {}
+    base, source = line(offset, zero), line(zero, one)
+    centred = source - (source * weight).sum(axis=0) / weight.sum(axis=0)
+    slope = np.where(wrong & (np.ptp(source, axis=0) > 0), solve(centred, zero), scale)
+    for fit in (
+        {"scale": scale * solve(line(offset, scale) - base, base, axis=None)},
+        {"scale": np.where(wrong, solve(line(offset, one) - base, base), scale)},
+        {"offset": np.where(wrong, offset_for(scale), offset)},
+        {"scale": slope, "offset": np.where(wrong, offset_for(slope), offset)},
+    ):
+        fit = {key: tidy(values) for key, values in fit.items()}
+        if not misses(**{"offset": offset, "scale": scale} | fit).any():
+            return fit
+    return None
+
+
+def _as_changes(case: Case, keys: Keys, fit: dict[str, Any]) -> dict[Keys, Any]:
+    """Numbers as a person would write them."""
+    poses = {"default_pose": case.policy.place.default_pose()}
+    if generator := case.manifest.action.generator:
+        poses["default_feet"] = np.ravel(generator.feet)
+
+    def written(key: str, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return value
+        for name, pose in poses.items():
+            if key == "offset" and pose.shape == value.shape and np.allclose(pose, value, 0, 1e-5):
+                return name
+        return value.tolist() if np.ptp(value) else float(value[0])
+
+    return {(*keys, key): written(key, value) for key, value in fit.items()}
+
+
+def _default_pose(case: Case, pose: Array) -> Hypothesis:
+    wrong = _some(case.manifest.joints, abs(pose - case.policy.place.default_pose()) > 1e-5)
+    words = f"the trainer's default pose is another{wrong}."
+    return case.suppose("default_pose", "default_pose", words, {("default_pose",): pose.tolist()})
+
+
+def _explain_term(case: Case, spot: Spot, fit: dict[str, Any]) -> tuple[str, str]:
+    term = spot.term
+    if "term" in fit:
+        return "wrong_term", f"the trainer has {fit['term']} here."
+    if "pick" in fit:
+        picks = fit["pick"] or case.sources[bare(term)][0]
+        order = ", ".join(column_names(Part(term, spot.part.columns, picks)))
+        kind = "joint" if picks[0] in case.manifest.joints else "axis"
+        kind = "quaternion" if term.term == "orientation" else kind
+        return f"{kind}_order", f"the trainer's order here is {order}."
+    if "delay" in fit:
+        late = fit["delay"] - term.delay
+        return "delay", f"the trainer's is {ticks(abs(late))} {'older' if late > 0 else 'newer'}."
+    if list(fit) == ["fill"]:
+        return "delay_fill", "the trainer's differs until the delay has passed."
+    offset, scale = (case.policy.place.array(x, spot.part.picks) for x in (term.offset, term.scale))
+    return _explain_line(fit, offset, scale, column_names(spot.part))
+
+
+def _explain_line(fit: Values, offset: Array, scale: Array, names: list[str]) -> tuple[str, str]:
+    if "scale" not in fit:
+        wrong = ~np.isclose(fit["offset"], offset, 0, 1e-5)
+        return "offset", f"the trainer's offset is another{_some(names, wrong)}."
+    wrong = ~np.isclose(fit["scale"], scale, 1e-5, 0)
+    which = _some(names, wrong) + (", and the offset differs" if "offset" in fit else "")
+    if not fit["scale"][wrong].all():
+        return "scale", f"the trainer leaves it at zero{which}."
+    factors = scale[wrong] / fit["scale"][wrong]
+    if np.allclose(factors, -1, 1e-4):
+        return "sign", f"the sign is the opposite of the trainer's{which}."
+    if not np.allclose(factors, factor := float(factors[0]), 1e-4):
+        return "scale", f"the trainer's scale is another{which}."
+    size = max(abs(factor), 1 / abs(factor)) if factor else 0
+    hint = "".join(f" ({why})" for known, why in FACTORS.items() if abs(size / known - 1) < 0.002)
+    return "scale", f"it is {factor:.4g} times the trainer's{hint}{which}."
+
+
+def _some(names: list[str], wrong: Array) -> str:
+    return "" if wrong.all() else f" for {', '.join(np.array(names)[wrong])}"

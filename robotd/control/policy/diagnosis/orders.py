@@ -1,0 +1,130 @@
+"""Hypotheses that the right numbers stand in the wrong places."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from robotd.control.policy.diagnosis.case import Case, Hypothesis, Keys, bare, likeness
+from robotd.control.policy.glossary import as_yaml
+from robotd.control.policy.trace import TOLERANCE, errors
+from robotd.robot.values import Array
+
+ALIKE = 0.999
+LAYOUTS = {
+    "order": ("newest_first", "oldest_first"),
+    "group_by": ("frame", "term", "channel"),
+    "fill": ("zeros", "first"),
+}
+LAYOUT_CAUSES = {"order": "history_order", "group_by": "history_grouping", "fill": "history_fill"}
+LAYOUT_WORDS = {
+    "order": "runs the other way",
+    "group_by": "is grouped differently",
+    "fill": "is filled differently at the start",
+}
+
+
+def history_layouts(case: Case) -> Iterator[Hypothesis]:
+    for name, spec in case.manifest.inputs.items():
+        if not spec.history or not case.differs(name).any():
+            continue
+        layouts = (zip(LAYOUTS, values, strict=True) for values in product(*LAYOUTS.values()))
+        others = [{k: v for k, v in one if v != getattr(spec.history, k)} for one in layouts]
+        for other in sorted(filter(None, others), key=len):
+            words = f"the trainer's history {' and '.join(LAYOUT_WORDS[key] for key in other)}."
+            changes: dict[Keys, Any] = {("inputs", name, "history", k): other[k] for k in other}
+            yield case.suppose(LAYOUT_CAUSES[next(iter(other))], name, words, changes)
+
+
+def joint_orders(case: Case) -> Iterator[Hypothesis]:
+    """Which joint each slot follows shows in any term of all joints, and in the targets."""
+    joints = case.manifest.joints
+    pairs = [
+        (case.sources[bare(spot.term)][1], spot.theirs)
+        for spot in case.wrong_spots
+        if spot.part.picks == joints and spot.term.term != "last_action" and not spot.term.delay
+    ]
+    if not case.manifest.action.generator:
+        pairs.append((case.targets, case.outputs))
+    for order in dict.fromkeys(tuple(likeness(*pair).argmax(axis=0).tolist()) for pair in pairs):
+        if sorted(order) != list(range(len(joints))) or sorted(order) == list(order):
+            continue
+        names = [joints[i] for i in order]
+        lists = {keys: [values[i] for i in order] for keys, values in _per_joint_lists(case)}
+        pose = {keys: lists[keys] for keys in lists if keys == ("default_pose",)}
+        # Lists may have been written in the trainer's order, or to match the wrong names.
+        for carried in ({}, pose, lists):
+            changes = {("joints",): names, **carried}
+            fix = f"To fix it, write `joints: {as_yaml(names)}`"
+            moved = " and ".join(dict.fromkeys(f"`{keys[-1]}`" for keys in carried))
+            fix += f", and put each {moved} list in that order." if moved else "."
+            yield case.suppose("joint_order", "joints", _reordering(joints, names), changes, fix)
+
+
+def _per_joint_lists(case: Case) -> Iterator[tuple[Keys, list[float]]]:
+    manifest = case.manifest
+    owners: list[tuple[Keys, Any]] = [((), manifest), (("action",), manifest.action)]
+    owners += [(spot.keys, spot.term) for spot in case.spots if spot.part.picks == manifest.joints]
+    for (keys, owner), key in product(owners, ("default_pose", "offset", "scale")):
+        if isinstance(values := getattr(owner, key, None), list):
+            yield (*keys, key), values
+
+
+def _reordering(ours: list[str], theirs: list[str]) -> str:
+    """How the orders differ, in terms of legs where names such as FL_hip allow."""
+    moved = {a: b for a, b in zip(ours, theirs, strict=True) if a != b}
+    if len(moved) == 2:
+        return f"{' and '.join(moved)} are swapped."
+    (our_legs, our_way), (their_legs, their_way) = _by_leg(ours), _by_leg(theirs)
+    if our_way and their_way and (our_legs, our_way) != (their_legs, their_way):
+        return (
+            f"the trainer lists them {their_way} ({', '.join(their_legs)}), "
+            f"and the manifest {our_way} ({', '.join(our_legs)})."
+        )
+    return f"{len(moved)} of them stand in other places than the trainer's."
+
+
+def _by_leg(joints: list[str]) -> tuple[list[str], str]:
+    owners = [joint.split("_")[0] for joint in joints]
+    legs = list(dict.fromkeys(owners))
+    if len(legs) == len(joints):
+        return legs, ""
+    if owners == sorted(owners, key=legs.index):
+        return legs, "leg by leg"
+    return legs, "joint by joint" if owners == legs * (len(joints) // len(legs)) else ""
+
+
+def term_orders(case: Case) -> Iterator[Hypothesis]:
+    """In every layout, terms' present values stand in the order of the terms."""
+    for name in dict.fromkeys(str(spot.keys[1]) for spot in case.wrong_spots):
+        spots = [spot for spot in case.spots if spot.keys[1] == name]
+        places = [_place(spot.ours, case.run.expected[name]) for spot in spots]
+        found = [i for _, i in sorted((at, i) for i, at in enumerate(places) if at is not None)]
+        lost = [i for i, at in enumerate(places) if at is None]
+        for gap in range(len(found) + 1) if lost else [0]:
+            order = found[:gap] + lost + found[gap:]
+            if order == sorted(order):
+                continue
+            terms = tuple(spots[i].term for i in order)
+            names = [f"{t.term} (delay {t.delay})" if t.delay else t.term for t in terms]
+            moved = dict.fromkeys(terms[at].term for at, i in enumerate(order) if at != i)
+            yield case.suppose(
+                "term_order",
+                name,
+                f"the trainer has {', '.join(moved)} in other places.",
+                {("inputs", name, "terms"): terms},
+                f"To fix it, list the terms in this order: {', '.join(names)}.",
+            )
+
+
+def _place(ours: Array, theirs: Array) -> float | None:
+    """Where in their input a term's numbers are: equal ones, or else ones that move alike."""
+    alike = likeness(ours, theirs)
+    equal, similar = [], []
+    for values, row in zip(ours.T, alike, strict=True):
+        near = np.flatnonzero(row > ALIKE)
+        same = near[errors(theirs[:, near], values[:, None]).max(axis=0) < TOLERANCE]
+        equal += same[:1].tolist()
+        similar += [int(row.argmax())] * bool(near.size)
+    return float(np.median(equal or similar)) if similar else None

@@ -1,0 +1,126 @@
+"""Hypotheses about how the trace was recorded, and about settings that act on many numbers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from robotd.control.policy.diagnosis.case import Case, Finding, Hypothesis, Keys
+from robotd.control.policy.glossary import tidy
+from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, errors
+from robotd.robot.rotations import rotation_matrix
+from robotd.robot.values import Array
+
+GENERATOR = (
+    "frequency",
+    "frequency_scale",
+    "lift",
+    "residual_scale",
+    "feet",
+    "phases",
+    "reach_margins",
+)
+POSITIVE = {"filter": (1e-3, 1), "rate": (1, 1e4), "period": (1e-3, 1e3)}
+WINDOWS = (4, 16, 64)  # ticks past the first difference; short at first, since waves repeat
+MAX_STEPS = 8  # of Gauss-Newton in each window
+NUDGE = -1e-3  # downward, since `filter` is usually at its highest
+
+
+def other_network(case: Case) -> Iterator[Hypothesis]:
+    if (theirs := case.run.rows.get("action")) is None:
+        return
+    ours = np.clip(case.outputs[: len(theirs)], theirs.min(), theirs.max())  # as theirs may be
+    if (error := errors(ours, theirs).max()) > TOLERANCE:
+        words = f"on the trainer's own inputs, its output is off by {error:.2g}."
+        fix = (
+            "To fix it, export the checkpoint that made the trace, with its normaliser, "
+            "and record its mean action, not a sample."
+        )
+        yield Hypothesis(Finding("network", "model", words, fix), replace(case, outputs=theirs))
+
+
+def trace_conventions(case: Case) -> Iterator[Hypothesis]:
+    run = case.run
+    quaternion = run.rows["quat_wxyz"]
+
+    def suppose(cause: str, name: str, words: str, fix: str, other: Run | Array) -> Hypothesis:
+        other = other if isinstance(other, Run) else replace(run, rows=run.rows | {name: other})
+        finding = Finding(cause, name, f"the trace holds {words}.", f"To fix it, record {fix}.")
+        return Hypothesis(finding, replace(case, run=other))
+
+    for cause, words, fix, values in (
+        ("quaternion_order", "x, y, z, w", "w, x, y, z", np.roll(quaternion, 1, axis=1)),
+        ("frame", "the world's turn in the body", "its conjugate", quaternion * [1, -1, -1, -1]),
+    ):
+        yield suppose(cause, "quat_wxyz", words, fix, values)
+    for name in (name for name in ("gyro", "lin_vel", "accel") if name in run.rows):
+        in_body = (run.rows[name][:, None] @ rotation_matrix(quaternion))[:, 0]
+        yield suppose("frame", name, "it in the world frame", "it in the body frame", in_body)
+    if run.ticks > 1:
+        early = run.until(run.ticks - 1)
+        early = replace(early, expected=early.expected | {TARGETS: run.expected[TARGETS][1:]})
+        fix = "the target that each row's action makes, before any simulated latency"
+        yield suppose("delay", "joint_target", "each target 1 tick late", fix, early)
+
+
+def clock_starts(case: Case) -> Iterator[Hypothesis]:
+    for spot in case.wrong_spots:
+        if clock := spot.term.clock:
+            first = 0 if clock.first_tick else 1
+            words = f"the trainer advances the clock {'before' if first else 'after'} reading it."
+            changes = {(*spot.keys, "clock", "first_tick"): first}
+            yield case.suppose("delay", spot.term.term, words, changes)
+
+
+def numbers(case: Case) -> Iterator[Hypothesis]:
+    """Any setting, solved for the value at which the differences vanish."""
+    manifest, clocks = case.manifest, [spot for spot in case.wrong_spots if spot.term.clock]
+    places: list[tuple[str, str, Keys]] = [
+        ("clock", spot.term.term, (*spot.keys, "clock", key))
+        for spot in clocks
+        for key in ("period", "phases")
+    ]
+    if case.differs(TARGETS).any():
+        places.append(("filter", "action", ("action", "filter")))
+        if manifest.action.generator:
+            places += [("generator", key, ("action", "generator", key)) for key in GENERATOR]
+    if clocks or (manifest.action.generator and places):
+        places.append(("rate", "rate", ("rate",)))
+    for cause, name, keys in places:
+        value: Any = reduce(_inside, keys, manifest)
+        if value is not None and (solved := _solve(case, keys, np.array(value, float))) is not None:
+            words = f"the trainer's `{keys[-1]}` is another."
+            yield case.suppose(cause, name, words, {keys: tidy(solved, 1e-5).tolist()})
+
+
+def _inside(whole: Any, key: Any) -> Any:
+    return whole[key] if isinstance(whole, dict | tuple) else getattr(whole, key)
+
+
+def _solve(case: Case, keys: Keys, value: Array) -> Array | None:
+    """Gauss-Newton. None where this setting explains little."""
+    expected, limits = case.run.expected, POSITIVE.get(str(keys[-1]), (-1e6, 1e6))
+    first = int(np.any([case.differs(name) for name in expected], axis=0).argmax())
+
+    def residual(value: Array, ticks: int) -> Array:
+        rows = enumerate(islice(case.changed({keys: value.tolist()}).play(), ticks))
+        parts = [ours[name] - expected[name][tick] for tick, ours in rows for name in expected]
+        return np.nan_to_num(np.concatenate(parts, dtype=float))
+
+    gained = False
+    for ticks in (first + window for window in WINDOWS):
+        left = residual(value, ticks)
+        for _ in range(MAX_STEPS):
+            nudges = NUDGE * np.eye(value.size).reshape(value.size, *value.shape)
+            slopes = np.array([residual(value + nudge, ticks) - left for nudge in nudges]) / NUDGE
+            step = np.linalg.lstsq(slopes.T, left, rcond=1e-4)[0].reshape(value.shape)
+            better = np.clip(value - step, *limits)
+            if not np.linalg.norm(rest := residual(better, ticks)) < 0.7 * np.linalg.norm(left):
+                break
+            value, left, gained = better, rest, True
+        if not gained:
+            return None
+    return value

@@ -1,0 +1,154 @@
+"""A trainer's trace: what it read and what it computed, and a policy's way through the same."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from robotd.control.estimator import Estimator
+from robotd.control.policy.policy import Policy
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.files import reading
+from robotd.robot.profile import Profile
+from robotd.robot.rotations import down
+from robotd.robot.values import GRAVITY, Array, BodyState, Readings
+
+TOLERANCE = 1e-4
+MAX_TRACE_BYTES = 1024**3  # unpacked
+TARGETS = "joint targets"  # beside the names of the network's inputs
+NO_NUMBER = 1e9  # the error of a NaN, as JSON can carry it
+
+Values = dict[str, Array]
+
+
+class Trace:
+    """Arrays with a row a tick. Each is checked as it is asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with reading(path) as file:
+            try:
+                if sum(item.file_size for item in zipfile.ZipFile(file).filelist) > MAX_TRACE_BYTES:
+                    raise InputError(f"{path} unpacks to over 1 GiB. Record a shorter trace.")
+                file.seek(0)
+                self._arrays = dict(np.load(file, allow_pickle=False))
+            except Exception as error:  # zip, zlib and numpy each have their own
+                raise InputError(
+                    f"{path} is not a trace ({error}). Save plain arrays with numpy.savez."
+                ) from error
+        self.ticks = len(np.atleast_1d(self._array("joint_pos")))
+        if not self.ticks:
+            raise InputError(f"{path} holds no ticks. Record the trace again.")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def _array(self, name: str) -> Array:
+        if name not in self:
+            raise InputError(f"{self._path} has no array '{name}'. {suggest(name, self._arrays)}")
+        return np.asarray(self._arrays[name])
+
+    def numbers(self, name: str, *shape: int) -> Array:
+        array = self._array(name)
+        if array.dtype.kind not in "fiu" or array.size != np.prod(shape):
+            raise InputError(
+                f"'{name}' in {self._path} is {array.dtype} {list(array.shape)}, where numbers "
+                f"{list(shape)} are needed. Check that the trace is of this policy."
+            )
+        if not np.isfinite(array).all():
+            raise InputError(f"'{name}' in {self._path} holds NaN. Record the trace again.")
+        return array.reshape(shape)
+
+    def rows(self, name: str, width: int) -> Array:
+        return self.numbers(name, self.ticks, width)
+
+    def by_joint(self, name: str, rows: int, joints: list[str]) -> Array:
+        names = self._array("joint_names").astype(str).ravel().tolist()
+        if missing := [joint for joint in joints if joint not in names]:
+            raise InputError(f"{self._path} lacks {', '.join(missing)}. Check 'joint_names'.")
+        return self.numbers(name, rows, len(names))[:, [names.index(joint) for joint in joints]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trace's arrays for one policy, with joints in the robot's order."""
+
+    profile: Profile
+    period: float
+    rows: Values  # what the trainer read, and its network's output
+    start: Values  # what was in force before the first row
+    expected: Values  # what it computed: each input, flattened, and TARGETS
+
+    @classmethod
+    def of(cls, trace: Trace, policy: Policy, profile: Profile) -> "Run":
+        def on_robot(name: str, rows: int = trace.ticks) -> Array:
+            values = np.tile(policy.stance, (rows, 1))
+            values[:, policy.joints] = trace.by_joint(name, rows, policy.place.manifest.joints)
+            return values
+
+        widths = {"quat_wxyz": 4, "gyro": 3, "command": 3}
+        optional = {"lin_vel": 3, "accel": 3, "f0": 1, "action": policy.action.size}
+        widths |= {name: width for name, width in optional.items() if name in trace}
+        rows = {name: on_robot(name) for name in ("joint_pos", "joint_vel")}
+        rows |= {name: trace.rows(name, width).astype(float) for name, width in widths.items()}
+        start = {"phase0": trace.numbers("phase0", 4)} if "phase0" in trace else {}
+        if "joint_target0" in trace:
+            start["joint_target0"] = on_robot("joint_target0", 1)[0]
+        expected = {n: trace.rows(n, feed.size) for n, feed in policy.observer.feeds.items()}
+        return cls(
+            profile, policy.period, rows, start, expected | {TARGETS: on_robot("joint_target")}
+        )
+
+    @property
+    def ticks(self) -> int:
+        return len(self.rows["gyro"])
+
+    def until(self, tick: int) -> "Run":
+        if tick >= self.ticks:
+            return self
+        rows, expected = ({n: a[:tick] for n, a in d.items()} for d in (self.rows, self.expected))
+        return Run(self.profile, self.period, rows, self.start, expected)
+
+    def play(self, policy: Policy, guided: bool = False) -> Iterator[Values]:
+        """Each tick's counterpart of `expected`. `guided` puts the trainer's targets in force."""
+        generator = policy.decoder.generator
+        policy.reset(self.states[0])
+        if generator and "phase0" in self.start:
+            generator.phase[:] = self.start["phase0"]
+        target = self.start.get("joint_target0", policy.stance)
+        for tick, state in enumerate(self.states):
+            if generator and "f0" in self.rows:
+                generator.paced, generator.base_frequency = False, self.rows["f0"][tick]
+            state.joint_target = target
+            target = policy.step(state, self.rows["command"][tick])
+            yield {name: value.ravel() for name, value in policy.inputs.items()} | {TARGETS: target}
+            target = self.expected[TARGETS][tick] if guided else target
+
+    @cached_property
+    def states(self) -> list[BodyState]:
+        """With the trace's own linear velocity where it has one, else the estimator's."""
+        rows, gravity = self.rows, down(self.rows["quat_wxyz"])
+        orientation, gyro, position = rows["quat_wxyz"], rows["gyro"], rows["joint_pos"]
+        accel, velocity = rows.get("accel", -GRAVITY * gravity), rows["joint_vel"]
+        if "lin_vel" in rows:
+            columns = orientation, gravity, gyro, accel, rows["lin_vel"], position, velocity
+            return [BodyState(*row) for row in zip(*columns, position, strict=True)]
+        # The trainer's joints are whatever it recorded, even where this robot's would be estimated.
+        estimator = Estimator(
+            self.profile.model_copy(update={"starts_blind": False, "joint_velocity": "reported"})
+        )
+        estimator.reset(position[0])
+        states, unused = [], np.empty(0)
+        for i in range(self.ticks):
+            joints = position[i], velocity[i], unused, unused, unused, unused
+            readings = Readings(i, *joints, orientation[i], gyro[i], accel[i])
+            states.append(estimator.predict(readings, position[i], self.period))
+            estimator.correct(states[-1])
+        return states
+
+
+def errors(ours: Array, theirs: Array) -> Array:
+    return np.fmin(abs(ours - theirs), NO_NUMBER)
