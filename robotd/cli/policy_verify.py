@@ -9,6 +9,7 @@ from robotd.cli.options import FILE, conclude, json_option, robot_option
 from robotd.cli.policy_options import nominal_profile
 from robotd.control.policy import verify as verification
 from robotd.control.policy.files import load_policy
+from robotd.control.policy.trace import Trace
 
 
 @click.command()
@@ -19,7 +20,7 @@ from robotd.control.policy.files import load_policy
 def verify(name: str, robot: str | None, trace: Path) -> None:
     """Replay a trainer's trace, and name what differs from it and why."""
     files, profile = load_policy(name), nominal_profile(robot)
-    verdict = verification.verify(files, profile, verification.Trace(trace))
+    verdict = verification.verify(files, profile, Trace(trace))
     lines = [
         verdict.diagnosis,
         f"\nLargest errors in {verdict.ticks} ticks: inputs {verdict.max_obs_error:.2g}, "

@@ -151,4 +151,8 @@ class Run:
 
 
 def errors(ours: Array, theirs: Array) -> Array:
-    return np.fmin(abs(ours - theirs), NO_NUMBER)
+    return np.asarray(np.fmin(abs(ours - theirs), NO_NUMBER))
+
+
+def wrong_rows(ours: Array, theirs: Array) -> Array:
+    return np.asarray((errors(ours, theirs) > TOLERANCE).any(axis=1))

@@ -16,7 +16,7 @@ from robotd.control.policy.manifest import TERMS, Input, Manifest, Term
 from robotd.control.policy.observer import Observer, Part
 from robotd.control.policy.policy import Policy
 from robotd.control.policy.resolver import Resolver
-from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, Values, errors
+from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, Values, errors, wrong_rows
 from robotd.robot.errors import InputError
 from robotd.robot.values import Array
 
@@ -58,7 +58,7 @@ class Spot:
 
     @property
     def is_wrong(self) -> bool:
-        return bool((errors(self.ours, self.theirs) > TOLERANCE).any())
+        return bool(wrong_rows(self.ours, self.theirs).any())
 
 
 class Rehearsal(Policy):
@@ -142,7 +142,7 @@ class Case:
 
     def differs(self, name: str) -> Array:
         """At each tick, whether this input does."""
-        return (errors(self.ours[name], self.run.expected[name]) > TOLERANCE).any(axis=1)
+        return wrong_rows(self.ours[name], self.run.expected[name])
 
     @property
     def targets(self) -> Array:

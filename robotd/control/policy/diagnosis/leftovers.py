@@ -7,7 +7,7 @@ import numpy as np
 from robotd.control.policy.diagnosis.case import Case, Finding, Spot
 from robotd.control.policy.diagnosis.clips import limits
 from robotd.control.policy.glossary import column_names
-from robotd.control.policy.trace import TARGETS, TOLERANCE, errors
+from robotd.control.policy.trace import TARGETS, wrong_rows
 
 OPTIONAL = {"linear_velocity": "lin_vel", "acceleration": "accel"}  # term: the trace's array
 WHITE = 0.2  # the most that noise correlates with itself a tick later, or has for a mean
@@ -38,7 +38,7 @@ def _of_term(case: Case, spot: Spot) -> Finding:
     if (array := OPTIONAL.get(name)) and array not in case.run.rows:
         words = f"the trace has no '{array}', so this is robotd's estimate. Record '{array}'."
         return Finding("not_recorded", name, words, line=line)
-    wrong = (errors(spot.ours, spot.theirs) > TOLERANCE).any(axis=1)
+    wrong = wrong_rows(spot.ours, spot.theirs)
     steady = abs((left[1:] * left[:-1]).sum()) + len(left) * (left.mean(axis=0) ** 2).sum()
     if wrong.mean() > 0.9 and steady < WHITE * power:
         words = (

@@ -103,7 +103,7 @@ def _refit(line: Line, theirs: Array, offset: Array, scale: Array) -> Values | N
     )
 
     def misses(offset: Array, scale: Array) -> Array:
-        return (errors(line(offset, scale), theirs) * weight).max(axis=0) > TOLERANCE
+        return np.asarray((errors(line(offset, scale), theirs) * weight).max(axis=0) > TOLERANCE)
 
     def solve(step: Array, base: Array, axis: int | None = 0) -> Array:
         """How much of `step` takes `base` to their rows."""

@@ -55,7 +55,7 @@ def joint_orders(case: Case) -> Iterator[Hypothesis]:
         pose = {keys: lists[keys] for keys in lists if keys == ("default_pose",)}
         # Lists may have been written in the trainer's order, or to match the wrong names.
         for carried in ({}, pose, lists):
-            changes = {("joints",): names, **carried}
+            changes: dict[Keys, Any] = {("joints",): names, **carried}
             fix = f"To fix it, write `joints: {as_yaml(names)}`"
             moved = " and ".join(dict.fromkeys(f"`{keys[-1]}`" for keys in carried))
             fix += f", and put each {moved} list in that order." if moved else "."
