@@ -1,12 +1,15 @@
 """Where drivers get their ports and their time: this computer, or wires in simulated time."""
 
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Protocol
 
+from robotd.devices.cameras import Camera
 from robotd.devices.clock import Clock, WallClock
 from robotd.devices.i2c import I2c, open_i2c
 from robotd.devices.imu import ImuDriver, Sampler
 from robotd.devices.imu_sampler import ImuSampler
 from robotd.devices.serial_link import Link, SerialLink
+from robotd.robot.senses import DepthCamera
 
 
 class Ports(Protocol):
@@ -17,6 +20,11 @@ class Ports(Protocol):
     def i2c(self, name: str) -> I2c: ...
 
     def sampler(self, imu: ImuDriver) -> Sampler: ...
+
+    def helper(self) -> Executor:
+        """Does, one after another, what the tick must not wait for."""
+
+    def camera(self, camera: DepthCamera) -> Camera: ...
 
 
 class SystemPorts:
@@ -31,3 +39,13 @@ class SystemPorts:
 
     def sampler(self, imu: ImuDriver) -> Sampler:
         return ImuSampler(imu)
+
+    def helper(self) -> Executor:
+        return ThreadPoolExecutor(1, "helper")
+
+    def camera(self, camera: DepthCamera) -> Camera:
+        # Not above: these need numpy, which `make-safe` does without.
+        from robotd.devices.cameras.on_socket import SocketCamera
+        from robotd.devices.cameras.realsense import RealSense
+
+        return SocketCamera(camera.port, 1 / camera.rate) if camera.port else RealSense(camera)

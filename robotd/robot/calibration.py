@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from robotd.robot.description import Angle, AngleRange, Description, Sign
-from robotd.robot.schema import FormatOne, Section, Whole, problem
+from robotd.robot.schema import FormatOne, Section, Vector, Whole, problem
 
 Quaternion = tuple[float, float, float, float]
 
@@ -55,6 +55,7 @@ class Calibration(Section):
     robot: str
     joints: dict[str, JointCalibration]
     imu: ImuCalibration | None = None
+    feet: dict[str, Vector] = Field(default={})  # by leg: its sensor's counts without load
     oscillators: dict[str, Annotated[float, Field(ge=20e6, le=30e6)]] = Field(default={})  # Hz
     drivers: dict[str, str] = Field(default={})  # by bus; under another, the angles would be wrong
     emulated: bool = False  # true of no real robot, so never used on real devices
@@ -73,7 +74,13 @@ def nominal_calibration(robot: Description) -> Calibration:
         for name, joint in robot.joints.items()
     }
     imu = ImuCalibration() if robot.imu else None
-    return Calibration(format=1, robot=robot.name, joints=joints, imu=imu, emulated=True)
+    feet = dict.fromkeys(robot.legs if robot.feet else (), (0.0, 0.0, 0.0))
+    return Calibration(format=1, robot=robot.name, joints=joints, imu=imu, feet=feet, emulated=True)
+
+
+def foot_offsets(robot: Description, calibration: Calibration) -> dict[str, Vector] | None:
+    """None until every foot is tared."""
+    return calibration.feet if calibration.feet.keys() >= robot.legs.keys() else None
 
 
 def joint_range(robot: Description, calibration: Calibration, joint: str) -> tuple[float, float]:

@@ -19,6 +19,7 @@ from robotd.robot.schema import (
     canonical,
     problem,
 )
+from robotd.robot.senses import DepthCamera, FootSensors, Gnss
 from robotd.robot.servo_models import SERVO_MODELS, ServoModel
 
 MAX_JOINTS = 64
@@ -182,6 +183,9 @@ class Description(Section):
     buses: Annotated[dict[str, Bus], Field(min_length=1)]
     imu: Imu | None = None
     leg_board: LegBoard | None = None
+    feet: FootSensors | None = None
+    camera: DepthCamera | None = None
+    gnss: Gnss | None = None
     joints: Annotated[dict[str, Joint], Field(min_length=1, max_length=MAX_JOINTS)]
     legs: Annotated[dict[str, Leg], Field(min_length=4, max_length=4)]
     body: Body
@@ -221,6 +225,9 @@ class Description(Section):
         if (self.leg_board or self.crawl) and corners != [(1, 1), (1, 0), (0, 0), (0, 1)]:
             order = "front left, front right, back right, back left"
             raise problem(f"must go {order} for `leg_board` and `crawl`. Reorder them.", "legs")
+    def _a_sensor_in_every_foot(self) -> "Description":
+        if self.feet and set(self.feet.channels) != self.legs.keys():
+            raise problem(f"must name each leg once: {', '.join(self.legs)}.", "feet", "channels")
         return self
 
     @model_validator(mode="after")

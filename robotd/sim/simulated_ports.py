@@ -2,12 +2,16 @@
 
 import errno
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any
 
+from robotd.devices.cameras import Camera
 from robotd.devices.clock import Clock
 from robotd.devices.i2c import I2c
 from robotd.devices.imu import ImuDriver, ImuSample, Sampler
 from robotd.devices.serial_link import Link
 from robotd.robot.errors import DeviceError
+from robotd.robot.senses import DepthCamera
 from robotd.sim.wires import I2cWire, SerialWire, Wire
 
 
@@ -19,8 +23,9 @@ class SimulatedPorts:
         wires: dict[str, Wire],
         physics: Callable[[], None] = lambda: None,
         step: float = 0.002,
+        camera: Camera | None = None,
     ) -> None:
-        self.wires = wires
+        self.wires, self._camera = wires, camera
         self.clock: Clock = self
         self._physics, self._step = physics, step
         self._time, self._next_step = 0.0, step
@@ -46,6 +51,21 @@ class SimulatedPorts:
 
     def sampler(self, imu: ImuDriver) -> Sampler:
         return _InlineSampler(imu)
+
+    def helper(self) -> Executor:
+        return _InlineHelper()
+
+    def camera(self, camera: DepthCamera) -> Camera:
+        if not self._camera:
+            raise DeviceError("No camera is emulated. Give these ports one.")
+        return self._camera
+
+
+class _InlineHelper(Executor):
+    def submit(self, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(task(*args, **kwargs))
+        return done
 
 
 class _InlineSampler:
