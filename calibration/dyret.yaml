@@ -8,6 +8,10 @@ stiffness: 43.13  # a P gain of 844; the hips' is 1024
 buses:
   servos: {driver: dynamixel2, port: /dev/ttyUSB0, baud: 1000000}
 leg_board: {port: /dev/ttyACM0, travel: [0.05, 0.095]}
+feet: {driver: optoforce, port: /dev/robotd-feet, channels: [BR, FR, FL, BL]}
+gnss: {driver: ublox, port: /dev/robotd-gnss}
+# A D435 that looks down from the nose. Its exact place is a guess, which only the twin uses.
+camera: {driver: realsense, resolution: [640, 480], rate: 6, position: [0.28, 0, 0], pitch: 1.57}
 
 # Its knees bend too little to fold the legs, so it rests with them stretched out fore and aft.
 # From there it raises its hips, kneels, draws its feet in, and stands.

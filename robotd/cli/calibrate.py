@@ -30,8 +30,11 @@ def _stop(*_: object) -> NoReturn:
 @robot_option
 @click.option("--joint", "joints", metavar="NAME", multiple=True, help="Redo only this joint.")
 @click.option("--imu", is_flag=True, help="Redo only the IMU.")
+@click.option("--feet", is_flag=True, help="Only tare the foot sensors.")
 @socket_option
-def calibrate(robot: str | None, joints: tuple[str, ...], imu: bool, socket: Path) -> None:
+def calibrate(
+    robot: str | None, joints: tuple[str, ...], imu: bool, feet: bool, socket: Path
+) -> None:
     """Find how this robot's servos and IMU are mounted.
 
     Servos with encoders stay limp while you move them. PWM servos get pulses one at a time, and
@@ -41,5 +44,5 @@ def calibrate(robot: str | None, joints: tuple[str, ...], imu: bool, socket: Pat
     for number in STOPPING:
         signal.signal(number, _stop)
     with borrowed(socket), open_terminal(sys.stdin, sys.stdout) as terminal:
-        calibrate_robot(file, SystemPorts(), terminal, joints, imu)
+        calibrate_robot(file, SystemPorts(), terminal, joints, imu, feet)
     click.echo("Next: robotd doctor" + (f" --robot {shlex.quote(robot)}" if robot else ""))

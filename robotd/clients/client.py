@@ -83,6 +83,7 @@ class Status(Brief, total=False):
     cycles: float | None  # of the crawl, since it last set out from standing
     lengths: list[float | None]  # m: femur and tibia of the legs FL, FR, BR, BL; if they change
     actuators: list[str]
+    senses: dict[str, str]  # the trouble of `feet` and `fix`, as far as the robot has them
     servo_errors: int
     imu_errors: int
     rate: float
@@ -168,6 +169,10 @@ class Client:
 
     def reset(self) -> Brief:
         return self._order("reset")
+
+    def lead_onto(self, surface: str) -> Brief:
+        """Turn the ground under a twin that was started on a surface into another."""
+        return self._order("surface", name=surface)
 
     def borrow(self) -> Brief:
         """Have a passive daemon give up its devices until this client closes."""

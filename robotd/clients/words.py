@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from robotd.robot.sense_trouble import Trouble
+
 
 def headline(status: Mapping[str, Any]) -> str:
     """One line, short enough to be redrawn in place."""
@@ -32,6 +34,9 @@ def concerns(status: Mapping[str, Any]) -> list[str]:
     lines = []
     if status["fault"]:
         lines.append(f"Fault {status['fault']}: {status['message']} Then run `robotd reset`.")
+    for sense, name in status.get("senses", {}).items():
+        if trouble := Trouble[name.upper()]:
+            lines.append(f"{sense.capitalize()} {name}: {trouble.advice}")
     return lines + [
         status[key] for key in ("trouble", "leg_problem", "recorder_problem") if status.get(key)
     ]

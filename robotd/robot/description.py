@@ -225,6 +225,9 @@ class Description(Section):
         if (self.leg_board or self.crawl) and corners != [(1, 1), (1, 0), (0, 0), (0, 1)]:
             order = "front left, front right, back right, back left"
             raise problem(f"must go {order} for `leg_board` and `crawl`. Reorder them.", "legs")
+        return self
+
+    @model_validator(mode="after")
     def _a_sensor_in_every_foot(self) -> "Description":
         if self.feet and set(self.feet.channels) != self.legs.keys():
             raise problem(f"must name each leg once: {', '.join(self.legs)}.", "feet", "channels")

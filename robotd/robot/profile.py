@@ -27,6 +27,9 @@ class Profile(Section):
     crawl: CrawlSettings | None = None
     travel: Shape | None = None  # of legs that change length
     has_imu: bool = True
+    has_feet: bool = False  # with force sensors
+    has_gnss: bool = False
+    true_pose: int = 0  # numbers that a twin with a camera tells of its pose
     joint_velocity: Literal["reported", "differenced"] = "reported"
     unmeasured: tuple[str, ...] = ()  # joints that nothing reads
     servo_speed: PerJoint = ()  # rad/s without load, to estimate those
@@ -62,6 +65,8 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
         crawl=robot.crawl,
         travel=robot.leg_board.travel if robot.leg_board else None,
         has_imu=robot.imu is not None,
+        has_feet=robot.feet is not None,
+        has_gnss=robot.gnss is not None,
         joint_velocity=robot.joint_velocity,
         unmeasured=tuple(name for name in blind if not calibration.joints[name].feedback),
         servo_speed=tuple(s.no_load_speed * robot.supply / s.voltage for s in servos),

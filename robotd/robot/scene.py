@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.shape import Shape
 
+SURFACES = ("concrete", "sand", "gravel", "grass", "road")  # one can follow another in a run
 # name: what its number means, and the most that it may be
 TERRAINS = {
     "flat": None,
@@ -15,6 +16,7 @@ TERRAINS = {
     "slope": ("angle in degrees", 45.0),
     "mixed": ("height of bumps and steps in metres", 0.5),
     "slippery": ("friction coefficient", 2.0),
+    **dict.fromkeys(SURFACES),
 }
 
 
@@ -48,6 +50,12 @@ class Scene:
     payload: float = 0.0  # kg at the trunk's centre of mass
     seed: int = 0
     shape: Shape | None = None  # at the start, of legs that change length
+
+
+def surface_named(text: str) -> str:
+    if (name := text.strip().lower()) not in SURFACES:
+        raise InputError(f"There is no surface '{name}'. {suggest(name, SURFACES)}")
+    return name
 
 
 def require_mujoco() -> None:

@@ -12,12 +12,13 @@ from robotd.devices.ports import Ports
 from robotd.robot.alerts import Alert
 from robotd.robot.calibration import Calibration
 from robotd.robot.description import Description
-from robotd.robot.errors import DeviceError
+from robotd.robot.errors import DeviceError, InputError
 from robotd.robot.profile import profile_of
 from robotd.robot.shape import Shape
 from robotd.robot.values import GRAVITY, Gains, Readings, Targets
 from robotd.runtime.leg_lengths import LegLengths
 from robotd.runtime.record import NO_TRUTH
+from robotd.runtime.senses import Senses
 
 RETRY = 0.5  # s between tries to open the servos
 NEVER = 1000.0  # s, the age of what has never been read
@@ -35,6 +36,7 @@ class Devices:
             self._sampler = ports.sampler(self._imu)
         self._legs = LegLengths(ports, robot.leg_board) if robot.leg_board else None
         self._shape: Shape | None = None
+        self._senses = Senses(ports, robot, calibration)
         self._own_gains = Gains.of(self.profile)
         self._gains: Gains | None = None  # in force
         self._servo_trouble = "The servos have not been opened yet."
@@ -54,6 +56,7 @@ class Devices:
     def connect(self) -> None:
         if self._sampler:
             self._sampler.start(RETRY)
+        self._senses.open()
         self._open()
 
     def set_period(self, period: float) -> None:
@@ -136,8 +139,15 @@ class Devices:
     def truth(self) -> tuple[float, ...]:
         return NO_TRUTH
 
+    def senses(self) -> list[float]:
+        return self._senses.fields()
+
+    def lead_onto(self, surface: str) -> None:
+        raise InputError("Only the twin's ground can be changed. Steer a real robot there.")
+
     def close(self) -> None:
         self._joints.close()
+        self._senses.close()
         if self._legs:
             self._legs.driver.close()
         if self._sampler:

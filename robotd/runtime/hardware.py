@@ -35,4 +35,10 @@ class Hardware(Protocol):
     def truth(self) -> tuple[float, ...]:
         """The record's `true_` fields, for scoring only. NaN outside the twin."""
 
+    def senses(self) -> list[float]:
+        """The record's SENSED fields: what feet and receiver have sent since the last call."""
+
+    def lead_onto(self, surface: str) -> None:
+        """Change the twin's ground. InputError where that cannot be done."""
+
     def close(self) -> None: ...

@@ -37,11 +37,12 @@ def run_loop(hardware: Hardware, pilot: Pilot, operator: Operator, clock: Clock)
         latency = time.perf_counter() - started
 
         pilot.reflect()
-        truth = hardware.truth()
+        truth, senses = hardware.truth(), hardware.senses()
         hardware.tend()
         missed = max(math.floor(clock.now() / period) - beat, 0)
         cpu, before = time.process_time(), cpu
-        packed = pack(tick, (lateness, latency, cpu - before, missed), readings, truth, pilot)
+        timing = lateness, latency, cpu - before, missed
+        packed = pack(tick, timing, readings, truth, senses, pilot)
         if not operator.observe(pilot, packed):
             return
         tick, beat = tick + 1, beat + 1 + missed

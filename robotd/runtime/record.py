@@ -17,6 +17,7 @@ from robotd.control.pilot import Pilot
 from robotd.robot.faults import State
 from robotd.robot.leg_board import ACTUATORS
 from robotd.robot.profile import Profile
+from robotd.robot.sensed import SENSED
 from robotd.robot.values import Array, Readings
 
 CDR_HEADER = b"\x00\x01\x00\x00"  # little-endian
@@ -69,12 +70,18 @@ FIELDS: dict[str, int | Callable[[Profile], int]] = {
     "linear_velocity": 3,
     **dict.fromkeys(["estimated_position", "wanted", "target"], _joints),
     **PROBE,
+    **SENSED,
 }
 NO_TRUTH = (float("nan"),) * 9
 
 
 def pack(
-    tick: int, timing: Sequence[float], readings: Readings, truth: Sequence[float], pilot: Pilot
+    tick: int,
+    timing: Sequence[float],
+    readings: Readings,
+    truth: Sequence[float],
+    senses: Sequence[float],
+    pilot: Pilot,
 ) -> bytes:
     """`timing` is lateness, latency, cpu (all in s) and deadlines missed."""
     r, body, limiter, controller = readings, pilot.body, pilot.limiter, pilot.controller
@@ -104,6 +111,7 @@ def pack(
         CDR_HEADER,
         struct.pack(f"<{len(scalars)}d", *scalars),
         np.concatenate(arrays).tobytes(),
+        struct.pack(f"<{len(senses)}d", *senses) if senses else b"",
     ]
     for sequence in (controller.observation, controller.action):
         parts += COUNT.pack(len(sequence)), sequence.astype(np.float32, copy=False).tobytes()

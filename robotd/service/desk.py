@@ -36,6 +36,7 @@ class Request(Section):
         "estop",
         "reset",
         "borrow",
+        "surface",
     ]
     name: Annotated[str, Field(max_length=256)] = "trot"
     size: Annotated[int, Field(ge=0, le=MAX_BUNDLE)] = 0  # of the bundle that follows the line
@@ -110,6 +111,8 @@ class Desk:
                 supervisor.estop()
             case "reset":
                 supervisor.reset()
+            case "surface":
+                _checked(supervisor.ask({"surface": request.name}))
             case "borrow":
                 self._lend(client)
 

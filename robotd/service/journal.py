@@ -110,6 +110,10 @@ class Journal:
         path, problem = self.recorder.path, self.recorder.problem
         return {"recording": str(path) if path else None, "recorder_problem": problem}
 
+    def latest(self) -> Any:
+        """The newest tick's row."""
+        return self._layout.row(self._latest)
+
     def vitals(self) -> dict[str, Any]:
         """The latest tick, for people."""
         if not self._latest:

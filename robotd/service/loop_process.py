@@ -78,6 +78,8 @@ class Supervised:
             self._lying_down_to_leave |= not pilot.torque  # a handover touches no limp robot
         elif "load" in message:
             threading.Thread(target=self._load, args=(message, fds), daemon=True).start()
+        elif "surface" in message:
+            self._lead(message)
         elif "order" in message:
             unknown = message["order"] == "walk" and message["controller"] not in self._controllers
             if unknown or (self.leaving and message["order"] in ("stand", "walk")):
@@ -88,6 +90,14 @@ class Supervised:
     def _order(self, pilot: Pilot, order: Message) -> None:
         obey(pilot, order, self._controllers)
         self._outbox.append(order)
+
+    def _lead(self, message: Message) -> None:
+        reply = {"serial": message["serial"]}
+        try:
+            self._hardware.lead_onto(message["surface"])
+        except RobotdError as error:
+            reply["error"] = str(error)
+        self._outbox.append(reply)
 
     def _load(self, message: Message, fds: list[int]) -> None:
         set_priority(HELPER_PRIORITY - 1)

@@ -7,6 +7,7 @@ from typing import Any
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.rotations import down
+from robotd.robot.sensed import troubles
 from robotd.robot.shape import Activity
 from robotd.robot.values import Array
 from robotd.runtime.odometry import Odometry
@@ -49,6 +50,7 @@ class Vitals:
             "cycles": _plain([row["cycles"]])[0],
             "lengths": _plain(row["lengths"]),
             "actuators": [Activity(int(activity)).label for activity in row["actuators"]],
+            "senses": {sense: trouble.label for sense, trouble in troubles(row).items()},
             "servo_errors": int(row["servo_errors"]),
             "imu_errors": int(row["imu_errors"]),
             "rate": round(1 / row["period"], 3),

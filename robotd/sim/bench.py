@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from robotd.robot.files import read_bytes, write_text
 from robotd.robot.robot_file import RobotFile
 from robotd.robot.scene import Scene
 from robotd.sim.emulated_robot import STEP, EmulatedRobot
+from robotd.sim.emulators.camera import serving
 from robotd.sim.wire_server import WireServer
 
 MARK = "# Written by `robotd emulate`, and good for as long as that runs.\n"
@@ -28,9 +29,13 @@ def emulating(
         _check_replaceable(output)
     with tempfile.TemporaryDirectory(prefix="robotd-") as folder:
         data = _rewired(original.description.model_dump(exclude_none=True), Path(folder))
+        eye = f"{folder}/camera"
+        if "camera" in data:
+            data["camera"]["port"] = eye
         description = Description.model_validate(data | {"calibration": str(calibration_path)})
         robot = EmulatedRobot(description, scene=scene)
-        with WireServer(robot.wires, robot.step, STEP) as server:
+        camera = serving(robot.camera, eye) if robot.camera else nullcontext()
+        with WireServer(robot.wires, robot.step, STEP) as server, camera:
             write_text(calibration_path, MARK + to_yaml(robot.calibration))
             write_text(path, MARK + to_yaml(description))
             yield server, robot

@@ -11,13 +11,16 @@ from robotd.robot.calibration import Calibration, ImuCalibration, nominal_calibr
 from robotd.robot.description import Description
 from robotd.robot.errors import InputError
 from robotd.robot.scene import Scene
+from robotd.sim.camera import TwinCamera
 from robotd.sim.emulators.bno055 import EmulatedBno055, EmulatedBno055Uart
+from robotd.sim.emulators.camera import EmulatedCamera
 from robotd.sim.emulators.lead_screw import LeadScrew
 from robotd.sim.emulators.leg_board import EmulatedLegBoard
 from robotd.sim.emulators.pca9685 import EmulatedPca9685
 from robotd.sim.emulators.pwm_bridge import EmulatedPwmBridge
 from robotd.sim.emulators.servo_chain import emulated_chain
 from robotd.sim.plant import Motion, Shaft
+from robotd.sim.senses import emulated_senses
 from robotd.sim.simulated_ports import SimulatedPorts
 from robotd.sim.twin import world_of
 from robotd.sim.wires import I2cDevice, I2cWire, SerialDevice, SerialWire, Wire
@@ -33,6 +36,7 @@ def emulated_wires(
     motion: Motion,
     rng: random.Random,
     screws: Sequence[LeadScrew] = (),
+    senses: Sequence[tuple[str, SerialDevice]] = (),
 ) -> dict[str, Wire]:
     """A robot's electronics by port, wired as `calibration` says. `shafts` are by joint."""
     wires: dict[str, Wire] = {}
@@ -70,6 +74,8 @@ def emulated_wires(
         attach(robot.imu.port, robot.imu.address, EmulatedBno055(motion, rng))
     if robot.leg_board:
         plug(robot.leg_board.port, EmulatedLegBoard(screws))
+    for port, device in senses:
+        plug(port, device)
     return wires
 
 
@@ -99,10 +105,21 @@ class EmulatedRobot:
             self.motion,
             random.Random(scene.seed),
             self.world.screws,
+            emulated_senses(self.world, robot, calibration),
         )
+        self.camera: EmulatedCamera | None = None
+        if robot.camera:
+            stage = world_of(robot, scene)
+            eye = TwinCamera(stage, lambda: (self._now, self.world.pose), robot.camera.rate)
+            self.camera, self._started = EmulatedCamera(eye), self.world.data.time
+
+    @property
+    def _now(self) -> float:
+        """On the clock of `ports`, which starts once the robot is set down."""
+        return float(self.world.data.time - self._started)
 
     def ports(self) -> SimulatedPorts:
-        return SimulatedPorts(self.wires, self.step, STEP)
+        return SimulatedPorts(self.wires, self.step, STEP, self.camera)
 
     def step(self) -> None:
         world, shafts = self.world, self.shafts.values()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
+from robotd.robot.scene import surface_named
 from robotd.robot.values import Array
 
 FILL = 0.02  # m from the floor up to the mean of the relief
@@ -66,7 +67,7 @@ class Surface:
 
     def lead_onto(self, name: str) -> None:
         """Takes about two seconds, in which the ground moves by a few millimetres."""
-        self.name, self._wanted = name, MATERIALS[name]
+        self._wanted = MATERIALS[surface_named(name)]
 
     def advance(self, elapsed: float) -> None:
         model, data = self._model, self._data

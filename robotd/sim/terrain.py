@@ -7,8 +7,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from robotd.robot.scene import Terrain
+from robotd.robot.scene import SURFACES, Terrain
 from robotd.robot.values import Array
+from robotd.sim.surface import Surface
 
 AHEAD = 1.2  # m from the start to a step, stairs or a slope
 REACH = 20.0  # m, half the side of everything that is not the endless floor
@@ -21,10 +22,12 @@ SLIPPERY = 0.3  # its friction there
 CONTACT = ("contype", "conaffinity", "condim", "priority", "friction", "solref", "solimp", "rgba")
 
 
-def lay(terrain: Terrain, spec: Any, rng: np.random.Generator) -> None:
-    """Add it to a model. It grips as that model's own floor does."""
+def lay(terrain: Terrain, spec: Any, rng: np.random.Generator) -> Surface | None:
+    """Add it to a model. Unless it is a surface, it grips as that model's own floor does."""
     planes = [g for g in spec.worldbody.geoms if g.type == mujoco.mjtGeom.mjGEOM_PLANE]
     floor = planes[0] if planes else add_floor(spec)
+    if terrain.kind in SURFACES:
+        return Surface(terrain.kind, spec, floor, rng)
 
     def add(**shape: Any) -> Any:
         return spec.worldbody.add_geom(**{key: getattr(floor, key) for key in CONTACT}, **shape)
@@ -57,6 +60,7 @@ def lay(terrain: Terrain, spec: Any, rng: np.random.Generator) -> None:
         extent = [PARK / 2, PARK / 2, 0.1]
         sheet = add(type=box, pos=[CLEARING + PARK / 2, -CLEARING - PARK / 2, -0.097], size=extent)
         sheet.friction[0], sheet.priority = SLIPPERY, 100
+    return None
 
 
 def _grid(reach: float) -> tuple[Array, ...]:

@@ -15,7 +15,9 @@ from robotd.robot.shape import check_shape
 from robotd.robot.values import Array, Gains, Readings, Targets
 from robotd.sim.actuators import Actuators
 from robotd.sim.build import build_spec, slide_of
+from robotd.sim.camera import camera_of, mount
 from robotd.sim.mjcf import profile_of_model, read_spec
+from robotd.sim.senses import TwinSenses
 from robotd.sim.sensors import (
     ACCELEROMETER_WINDOW,
     VELOCITY_LAG,
@@ -34,7 +36,10 @@ def world_of(robot: Description, scene: Scene) -> World:
     if scene.shape:
         check_shape(scene.shape, robot.leg_board.travel if robot.leg_board else None)
     slides = [slide_of(j) for leg in robot.legs.values() for j in leg.joints[1:] if robot.leg_board]
-    return World(build_spec(robot), list(robot.joints), scene, servos, robot.supply, slides)
+    spec = build_spec(robot)
+    if robot.camera:
+        mount(spec, robot.camera)
+    return World(spec, list(robot.joints), scene, servos, robot.supply, slides)
 
 
 def load_twin(robot: str | Path | None, scene: Scene) -> "Twin":
@@ -55,8 +60,11 @@ class Twin:
     wire_time = 0.0
     trouble = ""
 
-    def __init__(self, world: World, profile: Profile) -> None:
+    def __init__(self, world: World, profile: Profile, robot: Description | None = None) -> None:
+        if camera_of(world.model) is not None:
+            profile = profile.model_copy(update={"true_pose": len(world.pose)})
         self.world, self.profile = world, profile
+        self._senses = TwinSenses(world, robot) if robot else None
         self._has_servos = profile.rest is not None
         self._count = len(profile.joints)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
@@ -76,7 +84,7 @@ class Twin:
 
     @classmethod
     def of(cls, robot: Description, scene: Scene) -> "Twin":
-        return cls(world_of(robot, scene), profile_of(robot, nominal_calibration(robot)))
+        return cls(world_of(robot, scene), profile_of(robot, nominal_calibration(robot)), robot)
 
     def set_period(self, period: float) -> None:
         self._period = period
@@ -160,6 +168,13 @@ class Twin:
 
     def truth(self) -> tuple[float, ...]:
         return self.world.truth()
+
+    def senses(self) -> list[float]:
+        pose = self.world.pose.tolist() if self.profile.true_pose else []
+        return [*(self._senses.fields() if self._senses else ()), *pose]
+
+    def lead_onto(self, surface: str) -> None:
+        self.world.lead_onto(surface)
 
     def close(self) -> None:
         """It holds no port."""

@@ -2,12 +2,13 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from robotd.robot.errors import InputError
 from robotd.robot.scene import Scene
 from robotd.robot.servo_models import ServoModel
 from robotd.robot.values import Array
@@ -15,6 +16,7 @@ from robotd.sim.emulators.lead_screw import lead_screws
 from robotd.sim.terrain import lay
 
 FALLEN = math.cos(math.radians(60))
+WATCH = 0.01  # s between two calls of each watcher, which is the foot sensors' rate
 AMBIENT = 30.0  # deg C
 # Estimates: a stalled servo passes 70 deg C in about a minute, and cools over ten.
 STALL_RISE, COOLING_TIME = 400.0, 600.0  # deg C, s
@@ -39,12 +41,18 @@ class World:
         slides: Sequence[str] = (),
     ) -> None:
         self.rng = np.random.default_rng(scene.seed)
-        lay(scene.terrain, spec, self.rng)
+        self.surface = lay(scene.terrain, spec, self.rng)
         for kind in ("FRAMEQUAT", "GYRO", "FRAMELINVEL"):
             kind_of = getattr(mujoco.mjtSensor, f"mjSENS_{kind}")
             spec.add_sensor(type=kind_of, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="imu")
         self.model = model = spec.compile()
         self.data = data = mujoco.MjData(model)
+        # Each is given the time since its last call, and finds `data.cfrc_ext` up to date.
+        self.watchers: list[Callable[[float], None]] = []
+        self._watched_at = 0.0
+        if self.surface:
+            self.surface.bind(model, data)
+            self.watchers.append(self.surface.advance)
         self._trunk = model.jnt_bodyid[0]
         model.body_mass[self._trunk] += scene.payload
         mujoco.mj_setConst(model, data)
@@ -117,6 +125,27 @@ class World:
         for _ in range(count):
             mujoco.mj_step(self.model, self.data)
             self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
+            while self.watchers and self.data.time > self._watched_at + WATCH - 1e-6:
+                self._watched_at += WATCH
+                mujoco.mj_rnePostConstraint(self.model, self.data)
+                for watch in self.watchers:
+                    watch(WATCH)
+
+    def lead_onto(self, surface: str) -> None:
+        if not self.surface:
+            raise InputError("This twin is on no surface. Start it with --terrain concrete.")
+        self.surface.lead_onto(surface)
+
+    @property
+    def pose(self) -> Array:
+        """All that another world of the same robot and scene needs to look like this one."""
+        return np.append(self.data.qpos, self.surface.material if self.surface else ())
+
+    def take_pose(self, pose: Array) -> None:
+        self.data.qpos[:], material = np.split(pose, [self.model.nq])
+        if self.surface:
+            self.surface.material[:] = material
+        mujoco.mj_fwdPosition(self.model, self.data)
 
     def average_over(self, steps: int) -> None:
         """Torque peaks as each new goal arrives, so a single look a tick would misjudge it."""

@@ -97,7 +97,7 @@ def test_a_missing_library_is_named(monkeypatch):
 
 def test_the_emulators_camera_vanishes_freezes_and_returns(tmp_path, monkeypatch):
     picture, path = DepthFrame(PIXELS.astype(np.float32), OPTICS, 0.0), str(tmp_path / "eye")
-    emulated = EmulatedCamera(lambda: SimpleNamespace(frame=lambda: picture), 1 / 90)
+    emulated = EmulatedCamera(SimpleNamespace(frame=lambda: picture, period=1 / 90))
     monkeypatch.setattr(on_socket, "PATIENCE", 30)
     with camera(port=path) as eye:
         with serving(emulated, path):

@@ -10,24 +10,32 @@ from robotd.commissioning.calibrate.draft import Draft
 from robotd.commissioning.calibrate.encoders import Encoders
 from robotd.commissioning.calibrate.mounting import Mounting
 from robotd.commissioning.calibrate.poses import Limb
+from robotd.commissioning.calibrate.taring import tare_feet
 from robotd.commissioning.calibrate.terminal import Terminal
 from robotd.devices.bno055 import Bno055
 from robotd.devices.ports import Ports
 from robotd.robot.calibration import Calibration, ImuCalibration
 from robotd.robot.description import Description
-from robotd.robot.errors import InputError, RobotdError, suggest
+from robotd.robot.errors import DeviceError, InputError, RobotdError, suggest
 from robotd.robot.robot_file import RobotFile
 from robotd.robot.schema import canonical
 
 
 def calibrate_robot(
-    file: RobotFile, ports: Ports, terminal: Terminal, joints: Sequence[str] = (), imu: bool = False
+    file: RobotFile,
+    ports: Ports,
+    terminal: Terminal,
+    joints: Sequence[str] = (),
+    imu: bool = False,
+    feet: bool = False,
 ) -> Calibration:
-    """With `joints` or `imu`, only those parts of the saved calibration are found again."""
+    """With `joints`, `imu` or `feet`, only those parts of the saved calibration are found again."""
     robot, dialogue, draft = file.description, Dialogue(terminal, ports.clock), Draft(file)
-    chosen, whole = [_joint_named(robot, name) for name in joints], not joints and not imu
+    chosen, whole = [_joint_named(robot, name) for name in joints], not (joints or imu or feet)
     if imu and not robot.imu:
         raise InputError(f"{robot.name} has no IMU. Add `imu` to {file.path}, or drop --imu.")
+    if feet and not robot.feet:
+        raise InputError(f"{robot.name} has no foot sensors. Add `feet` to {file.path}.")
     _check_ranges(robot)
     if not whole:
         draft.start_from_saved(chosen, imu)
@@ -40,6 +48,8 @@ def calibrate_robot(
             with closing(Bno055(ports, robot.imu, ImuCalibration())) as chip:
                 chip.open()
                 draft.update(imu=Mounting(dialogue, chip, robot).run())
+        if robot.feet and (whole or feet):
+            _tare(dialogue, ports, draft, whole)
     except (KeyboardInterrupt, EOFError) as stop:
         cause = "The input ended" if isinstance(stop, EOFError) else "Stopped"
         resume = " Run `robotd calibrate` again to carry on from here." if whole else ""
@@ -60,6 +70,15 @@ def _find_joints(dialogue: Dialogue, ports: Ports, draft: Draft, whole: bool) ->
     if draft.missing(encoders=True) or (whole and has_encoders):
         with Encoders(ports, robot).opened() as encoders:
             ByHand(dialogue, encoders, draft).run(check_standing=whole)
+
+
+def _tare(dialogue: Dialogue, ports: Ports, draft: Draft, whole: bool) -> None:
+    try:
+        draft.update(feet=tare_feet(dialogue, ports, draft.robot))
+    except DeviceError as error:
+        if not whole:
+            raise
+        dialogue.say(f"{error} It walks without; tare them later with `robotd calibrate --feet`.")
 
 
 def _joint_named(robot: Description, name: str) -> str:

@@ -6,6 +6,7 @@ from robotd.commissioning.doctor.buses import BusExam
 from robotd.commissioning.doctor.check import Check, Verdict, failed
 from robotd.commissioning.doctor.imu import check_imu
 from robotd.commissioning.doctor.policy import check_policy
+from robotd.commissioning.doctor.senses import check_senses
 from robotd.commissioning.doctor.timing import GoRealtime, check_timing
 from robotd.control.controller import Stance
 from robotd.control.policy.files import PolicyFiles
@@ -37,6 +38,7 @@ def examine(
         calibration, wire_time = exam.calibration, max(wire_time, exam.wire_time)
         obstacles += exam.obstacles
     yield from check_imu(ports, robot, calibration.imu if calibrated else None)
+    yield from check_senses(ports, robot, calibration, calibrated)
     if policy:
         yield from check_policy(policy, robot, calibration, wire_time)
     yield from check_timing(ports, robot, calibration, obstacles, go_realtime)

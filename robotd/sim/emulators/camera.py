@@ -3,9 +3,8 @@
 import socketserver
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 
 from robotd.devices.cameras import Camera, DepthFrame
@@ -16,13 +15,9 @@ POLL = 0.05  # s
 
 
 class EmulatedCamera:
-    def __init__(self, build: Callable[[], Camera], period: float) -> None:
-        self._build, self.period = build, period
+    def __init__(self, camera: Camera) -> None:
+        self._camera, self.period = camera, camera.period
         self.plugged, self.frozen = True, False
-
-    @cached_property
-    def _camera(self) -> Camera:
-        return self._build()
 
     def frame(self) -> DepthFrame:
         if not self.plugged:
