@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo cockpit test lint bench
 
 demo: .venv/sim.installed
 	$(BIN)/robotd walk --sim --robot dynamixel-quad --policy dynamixel-quad --terrain rough:0.05 \
 		--command 0.4,0,0 --duration 8
+
+cockpit: .venv/sim.installed
+	$(BIN)/robotd cockpit --sim --robot dynamixel-quad
 
 # Three workers, because the tests of the daemon mostly wait for real time to pass.
 test: .venv/dev.installed
@@ -20,17 +23,18 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.tick
 	$(BIN)/python -m benchmarks.daemon
+	$(BIN)/python -m benchmarks.cockpit
 
 # The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:
 	$(PYTHON) -m venv --upgrade-deps .venv
 
 .venv/sim.installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[sim]'
+	$(BIN)/pip install --quiet --editable '.[sim,cockpit]'
 	touch $@
 
 # PyTorch goes first, or the trainer's libraries would pull in the newest build, with CUDA.
 .venv/dev.installed: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable '.[sim,train,dev]'
+	$(BIN)/pip install --quiet --editable '.[sim,train,cockpit,dev]'
 	touch $@

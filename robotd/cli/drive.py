@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from robotd.cli.options import Number, robot_option, socket_option
+from robotd.cli.options import robot_option, socket_option
 from robotd.cli.scene_options import scene_options
-from robotd.cli.walk_options import Choice, gait_option, policy_option
+from robotd.cli.walk_options import Choice, gait_option, policy_option, top_speed_options
 from robotd.clients.controls import Controls
 from robotd.clients.driver import Driver
 from robotd.clients.interrupts import Interrupts
@@ -18,11 +18,9 @@ from robotd.clients.status_line import StatusLine
 from robotd.clients.words import describe
 from robotd.robot.errors import DeviceError, InputError
 from robotd.robot.scene import Scene
-from robotd.service.protocol import MAX_COMMAND
 
 STDIN = 0
 ANY = "any"
-SPEED = Number(0, MAX_COMMAND)
 
 
 @click.command()
@@ -36,30 +34,7 @@ SPEED = Number(0, MAX_COMMAND)
     metavar="[DEVICE]",
     help="Steer with a gamepad: the one that is connected, or this /dev/input/event*.",
 )
-@click.option(
-    "--speed",
-    type=SPEED,
-    default=0.2,
-    show_default=True,
-    metavar="M/S",
-    help="Top speed ahead and back.",
-)
-@click.option(
-    "--side-speed",
-    type=SPEED,
-    default=0.1,
-    show_default=True,
-    metavar="M/S",
-    help="Top speed sideways.",
-)
-@click.option(
-    "--turn-rate",
-    type=SPEED,
-    default=0.5,
-    show_default=True,
-    metavar="RAD/S",
-    help="Top rate of turn.",
-)
+@top_speed_options
 @scene_options
 @socket_option
 def drive(

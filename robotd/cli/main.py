@@ -17,6 +17,7 @@ COMMANDS = {
     "doctor": ("doctor", "Check this computer and the robot. Nothing moves."),
     "walk": ("walk", "Stand up, walk with a policy or a gait, and lie down."),
     "drive": ("drive", "Walk, steered by the keyboard or a gamepad."),
+    "cockpit": ("cockpit", "Drive from a phone or a laptop, in a browser."),
     "policy": ("policy", "Import a trainer's policy, and check it."),
     "train": ("train", "Train a walking policy for a robot, in its twin."),
     "evaluate": ("evaluate", "Test a policy in the twin, beside the trot."),

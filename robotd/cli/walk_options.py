@@ -1,11 +1,13 @@
 """The options that say what walks and how fast."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+from robotd.cli.options import Number
 from robotd.clients.client import Client
 from robotd.robot.errors import InputError
 from robotd.service.protocol import MAX_COMMAND
@@ -14,6 +16,21 @@ policy_option = click.option(
     "--policy", metavar="NAME|FILE", help="A shipped policy, a manifest or an ONNX file."
 )
 gait_option = click.option("--gait", metavar="trot|crawl", help="A gait that needs no policy.")
+
+TOP_SPEEDS = (
+    ("--speed", 0.2, "M/S", "Top speed ahead and back."),
+    ("--side-speed", 0.1, "M/S", "Top speed sideways."),
+    ("--turn-rate", 0.5, "RAD/S", "Top rate of turn."),
+)
+
+
+def top_speed_options(command: Callable[..., None]) -> Callable[..., None]:
+    speed = Number(0, MAX_COMMAND)
+    for name, default, unit, words in reversed(TOP_SPEEDS):
+        command = click.option(
+            name, type=speed, default=default, show_default=True, metavar=unit, help=words
+        )(command)
+    return command
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,10 @@ class Client:
     def status(self) -> Status:
         return cast(Status, self._request("status"))
 
+    def profile(self) -> dict[str, Any]:
+        """The running robot's joints, poses, legs and limits, as `robotd.robot.profile.Profile`."""
+        return self._request("profile")
+
     def summary(self) -> dict[str, Any]:
         """The figures of `robotd walk --json`, for the latest walk."""
         return self._request("summary")

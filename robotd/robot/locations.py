@@ -27,5 +27,9 @@ def default_socket() -> Path:
     return state_folder() / "robotd.sock"
 
 
+def policies_folder() -> Path:
+    return state_folder() / "policies"
+
+
 def recordings_folder() -> Path:
     return state_folder() / "recordings"

@@ -25,6 +25,7 @@ Speed = Annotated[float, Field(ge=-MAX_COMMAND, le=MAX_COMMAND)]
 class Request(Section):
     op: Literal[
         "status",
+        "profile",
         "summary",
         "stand",
         "load",
@@ -68,6 +69,8 @@ class Desk:
         with self._supervisor.changed:
             if request.op == "status":
                 return self._status()
+            if request.op == "profile":
+                return self._supervisor.profile.model_dump()
             self._act(client, request)
             return self._supervisor.news
 

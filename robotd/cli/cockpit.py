@@ -1,0 +1,101 @@
+"""robotd cockpit"""
+
+import asyncio
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from robotd.cli.options import robot_option, socket_option
+from robotd.cli.scene_options import scene_options
+from robotd.cli.walk_options import Choice, top_speed_options
+from robotd.clients.client import connect
+from robotd.clients.interrupts import Interrupts
+from robotd.clients.session import session
+from robotd.clients.status_line import StatusLine
+from robotd.clients.walker import wait_until_settled
+from robotd.robot.errors import InputError
+from robotd.robot.locations import default_robot_file
+from robotd.robot.scene import Scene
+
+FIRST_TWIN = "dynamixel-quad"  # for a newcomer, who has set up no robot
+
+
+@click.command()
+@robot_option
+@click.option(
+    "--policy",
+    "policies",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="Offer this policy too, ahead of the installed ones. May be repeated.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Where to listen. 0.0.0.0 lets a phone on the same network in.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8720,
+    show_default=True,
+    metavar="N",
+    help="0 takes any free one.",
+)
+@top_speed_options
+@scene_options
+@socket_option
+def cockpit(
+    robot: str | None,
+    policies: tuple[str, ...],
+    host: str,
+    port: int,
+    speed: float,
+    side_speed: float,
+    turn_rate: float,
+    scene: Scene | None,
+    socket: Path,
+) -> None:
+    """Serve a page to drive from. Nothing moves until you ask it to stand."""
+    if not all(map(find_spec, ("aiohttp", "ifaddr", "segno"))):
+        raise InputError("The cockpit needs a web server. Install robotd with its `cockpit` extra.")
+    if not host.strip():  # which would mean every network
+        raise InputError("--host is empty. Give an address, or leave it out.")
+    from robotd.clients.cockpit.address import invitation, listen, print_code
+    from robotd.clients.cockpit.repertoire import Repertoire
+    from robotd.clients.cockpit.server import Cockpit
+
+    if scene and not robot and not default_robot_file().is_file():
+        robot = FIRST_TWIN
+    repertoire = Repertoire.gather(
+        list(policies),
+        read=lambda policy: Choice.of(policy, None).load_into,
+        top=(speed, side_speed, turn_rate),
+        warn=lambda words: click.echo(words, err=True),
+    )
+    with (
+        listen(host, port) as listener,
+        session(robot, socket, scene) as client,
+        Interrupts() as interrupts,
+    ):
+        server = Cockpit(client.path, repertoire)
+        address, port, *_ = listener.getsockname()
+        links, reach = invitation(address, port, server.token)
+        print_code(links[0])
+        if client.path != socket:
+            click.echo(f"This robot's socket is {client.path}.")
+        click.echo("Open " + "\n  or ".join(links) + f"\n{reach} Ctrl-C ends it.")
+        asyncio.run(server.serve(listener, lambda: interrupts.asked_to_end))
+        if server.helm.raised:
+            _lay_down(client.path, interrupts)
+
+
+def _lay_down(socket: Path, interrupts: Interrupts) -> None:
+    """Unless another client has taken it over."""
+    if client := connect(socket):
+        with client, StatusLine() as line:
+            if not client.status()["driven"]:
+                wait_until_settled(client, client.lie_down(), interrupts, line)

@@ -1,0 +1,1 @@
+"""A web page to drive from, and the server between it and the control socket."""

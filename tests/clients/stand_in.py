@@ -1,0 +1,47 @@
+"""A daemon that only takes notes, behind the real control socket."""
+
+import threading
+from collections import defaultdict
+
+from robotd.robot.calibration import nominal_calibration
+from robotd.robot.profile import profile_of
+from robotd.robot.robot_file import RobotFile
+from tests.processes import PATIENCE
+
+
+def profile(name="dynamixel-quad"):
+    description = RobotFile.load(name).description
+    return profile_of(description, nominal_calibration(description))
+
+
+class Notebook:
+    """Stands in for a Desk. A request whose op is in `held` waits for that event."""
+
+    def __init__(self):
+        self.requests, self.held = [], {}
+        self.pollers, self.gone = set(), set()
+        self.arrived = defaultdict(threading.Event)
+        self.driver, self.driven = None, True
+
+    @property
+    def orders(self):
+        return [r.op for r in self.requests if r.op not in ("status", "profile")]
+
+    def matters(self, client):
+        return False
+
+    def answer(self, client, request, bundle):
+        self.requests.append(request)
+        self.arrived[request.op].set()
+        if request.op in self.held:
+            self.held[request.op].wait(PATIENCE)
+        if request.op == "status":
+            self.pollers.add(client)
+        if request.op == "load":
+            self.driver = client
+        if request.op == "profile":
+            return profile().model_dump()
+        return {"state": "standing", "driven": self.driven, "loop_pid": 1}
+
+    def farewell(self, client):
+        self.gone.add(client)
