@@ -19,9 +19,9 @@ class Notebook:
 
     def __init__(self):
         self.requests, self.held = [], {}
-        self.pollers, self.gone = set(), set()
+        self.pollers = set()
         self.arrived = defaultdict(threading.Event)
-        self.driver, self.driven = None, True
+        self.driven = True
 
     @property
     def orders(self):
@@ -37,11 +37,9 @@ class Notebook:
             self.held[request.op].wait(PATIENCE)
         if request.op == "status":
             self.pollers.add(client)
-        if request.op == "load":
-            self.driver = client
         if request.op == "profile":
             return profile().model_dump()
         return {"state": "standing", "driven": self.driven, "loop_pid": 1}
 
     def farewell(self, client):
-        self.gone.add(client)
+        """It keeps no seat."""

@@ -10,7 +10,7 @@ from robotd.clients.cockpit.messages import Order
 from robotd.clients.cockpit.repertoire import Repertoire
 from robotd.service.server import serving
 from tests.clients.stand_in import Notebook, profile
-from tests.processes import PATIENCE, wait_for
+from tests.processes import PATIENCE
 
 FULL = (1, -1, 0.5)
 
@@ -108,12 +108,13 @@ def test_a_stop_overtakes_a_request_in_progress_and_all_that_wait_behind_it(brid
     assert daemon.orders[-2:] == [slow, brake]
 
 
-def test_only_the_driving_page_hangs_up_on_the_daemon_by_leaving(bridge):
+def test_only_the_driving_page_stops_the_robot_by_leaving(bridge):
     bridge.after("stand", "walk")
     asyncio.run(bridge.helm.farewell(Page(2)))
     assert bridge.after("steer") == ["command"]
     asyncio.run(bridge.helm.farewell(bridge.page))
-    wait_for(lambda: bridge.daemon.driver in bridge.daemon.gone)
+    assert bridge.daemon.orders[-1] == "stop"
+    assert bridge.after("walk") == []
 
 
 def test_a_page_cannot_name_a_file(bridge):

@@ -10,10 +10,9 @@ import pytest
 
 from robotd.clients.client import connect
 from robotd.control.policy.files import shipped_policies
-from robotd.robot.calibration import nominal_calibration
 from robotd.robot.kinematics import Kinematics
-from robotd.robot.profile import profile_of
-from robotd.robot.robot_file import RobotFile, find_robot
+from robotd.robot.robot_file import find_robot
+from tests.clients import stand_in
 from tests.clients.browser import PHONE, chromium, cockpit, hide, open_page, until, walk
 from tests.clients.relay import Relay
 from tests.processes import started, wait_for
@@ -166,8 +165,7 @@ def test_a_fault_is_told_in_plain_words_and_leaves_the_controls_on_every_screen(
 
 @pytest.mark.parametrize("name", ["spotmicro", "dyret"])
 def test_the_drawn_feet_are_where_the_kinematics_puts_them(page, name):
-    description = RobotFile.load(name).description
-    profile = profile_of(description, nominal_calibration(description))
+    profile = stand_in.profile(name)
     angles = np.random.default_rng(0).uniform(profile.lower, profile.upper)
     legs = page.evaluate(
         "async (args) => (await import('./skeleton.js')).skeleton(...args)",

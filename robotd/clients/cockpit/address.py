@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def invitation(host: str, port: int, token: str) -> tuple[list[str], str]:
-    """The links to a socket bound to `host`, the likeliest first, and a word on who can use them."""
+    """The links to a socket bound to `host`, the likeliest first, and who can use them."""
     hosts = _own_addresses() if ip_address(host).is_unspecified else [host]
     links = [f"http://{f'[{h}]' if ':' in h else h}:{port}/{token}/" for h in hosts]
     if ip_address(host).is_loopback:

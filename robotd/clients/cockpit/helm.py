@@ -60,11 +60,10 @@ class Helm:
             page.notices.append(str(error).replace("run `robotd reset`", "press Reset"))
 
     async def farewell(self, page: Page) -> None:
-        """The daemon halts a robot whose driver hangs up."""
-        if page is self.holder:
-            self._vacate()
+        await self.obey(page, Order(op="let_go"))
         async with self._turn:
-            if not self.holder:
+            if self.holder in (None, page):
+                self._vacate()
                 self._hang_up()
 
     def observe(self, status: Mapping[str, object], stamp: float) -> None:
@@ -124,9 +123,10 @@ class Helm:
         self.holder, self.choice, self._top = page, choice, offer.top
         self.walking, self.loading, self._stood = False, True, math.inf
         try:
-            self._seat = seat = Client(self._socket)
-            await asyncio.to_thread(seat.stand)
-            self._stood, self.raised = self.clock(), True
+            self._seat = seat = await asyncio.to_thread(Client, self._socket)
+            if page is self.holder:
+                await asyncio.to_thread(seat.stand)
+                self._stood, self.raised = self.clock(), True
             if page is self.holder:
                 await asyncio.to_thread(offer.load, seat)
         finally:

@@ -50,7 +50,7 @@ class Repertoire:
 
     def offers(self, profile: Profile) -> dict[str, Offer]:
         """The first is the page's default. A shipped policy is offered only for its own robot."""
-        own = {"shipped": load for name, load in self.shipped.items() if name == profile.name}
+        own = {"shipped": self.shipped[profile.name]} if profile.name in self.shipped else {}
         offers = self._policies(self.given)
         for more in (self._policies(own), self._gaits(profile), self._policies(self.installed)):
             for name, offer in more.items():
