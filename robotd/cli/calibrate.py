@@ -10,7 +10,7 @@ import click
 
 from robotd.cli.options import robot_option, socket_option
 from robotd.clients.client import borrowed
-from robotd.commissioning.calibrate import calibrate_robot
+from robotd.commissioning.calibrate import calibrate_legs, calibrate_robot
 from robotd.commissioning.calibrate.terminal import open_terminal
 from robotd.devices.ports import SystemPorts
 from robotd.robot.robot_file import RobotFile
@@ -31,9 +31,10 @@ def _stop(*_: object) -> NoReturn:
 @click.option("--joint", "joints", metavar="NAME", multiple=True, help="Redo only this joint.")
 @click.option("--imu", is_flag=True, help="Redo only the IMU.")
 @click.option("--feet", is_flag=True, help="Only tare the foot sensors.")
+@click.option("--legs", is_flag=True, help="Only home the leg-length actuators.")
 @socket_option
 def calibrate(
-    robot: str | None, joints: tuple[str, ...], imu: bool, feet: bool, socket: Path
+    robot: str | None, joints: tuple[str, ...], imu: bool, feet: bool, legs: bool, socket: Path
 ) -> None:
     """Find how this robot's servos and IMU are mounted.
 
@@ -44,5 +45,8 @@ def calibrate(
     for number in STOPPING:
         signal.signal(number, _stop)
     with borrowed(socket), open_terminal(sys.stdin, sys.stdout) as terminal:
-        calibrate_robot(file, SystemPorts(), terminal, joints, imu, feet)
+        if legs:
+            calibrate_legs(file, SystemPorts(), terminal)
+        if joints or imu or feet or not legs:
+            calibrate_robot(file, SystemPorts(), terminal, joints, imu, feet)
     click.echo("Next: robotd doctor" + (f" --robot {shlex.quote(robot)}" if robot else ""))

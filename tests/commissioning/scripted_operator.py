@@ -78,7 +78,9 @@ class Operator:
             r"Raise the nose by about (\d+)": lambda tilt: self.tip(1, -int(tilt)),
             r"Raise its left side by about (\d+)": lambda tilt: self.tip(0, int(tilt)),
             r"Is that all the travel|without its offsets": lambda: self.type("n"),
-            r"Did you really|Is it really|Do the legs match|Carry on": lambda: self.type("y"),
+            r"Did you really|Is it really|Do the legs match|Carry on|Home the legs": lambda: (
+                self.type("y")
+            ),
             r"Press Enter to begin|Enter makes them go limp": self.type,
         }
 

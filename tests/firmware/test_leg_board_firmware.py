@@ -8,11 +8,13 @@ from copy import deepcopy
 
 import pytest
 
+from robotd.commissioning.doctor import Verdict
+from robotd.commissioning.doctor.leg_board import check_leg_board
 from robotd.devices.board_link import Frame
 from robotd.devices.leg_board import Condition
 from robotd.devices.leg_board.protocol import HOME, pack_command
 from robotd.sim.emulators.lead_screw import lead_screws
-from tests.devices.leg_board_rig import Legs, true_lengths
+from tests.devices.leg_board_rig import SECTION, Legs, true_lengths
 from tests.firmware.shield import ShieldedMega
 
 START = 0.003  # m, at which most tests find the legs
@@ -248,3 +250,9 @@ def test_lengths_are_capped_short_of_the_far_end(power_up):
     legs.run(1)
     assert true_lengths(mega) == near([0.05, 0.095] * 4)
     assert legs.driver.conditions == [Condition.RESTING] * 8
+
+
+def test_the_doctor_knows_our_firmware_by_its_greeting(homed):
+    mega, _ = homed
+    assert [check.verdict for check in check_leg_board(mega, SECTION)] == [Verdict.OK] * 3
+    assert not any(mega.driven)

@@ -1,5 +1,5 @@
 """The dialogue that finds how one robot's servos and IMU are mounted."""
 
-from robotd.commissioning.calibrate.session import calibrate_robot
+from robotd.commissioning.calibrate.session import calibrate_legs, calibrate_robot
 
-__all__ = ["calibrate_robot"]
+__all__ = ["calibrate_legs", "calibrate_robot"]

@@ -35,9 +35,7 @@ class ByHand:
 
     def run(self, check_standing: bool) -> None:
         dialogue, draft = self._dialogue, self._draft
-        if self._encoders.driving:
-            dialogue.ask("The servos have torque. Support the robot; Enter makes them go limp.")
-            self._encoders.release()
+        self._encoders.make_limp(dialogue)
         dialogue.say(
             "Set the robot upright on a box, with its legs hanging free, and fetch a set square. "
             "The servos stay limp: you move each joint by hand."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from robotd.commissioning.calibrate.dialogue import Dialogue
 from robotd.commissioning.calibrate.draft import Address
 from robotd.commissioning.scan import servos_on
 from robotd.devices.joints import SERIAL_DRIVERS
@@ -39,8 +40,11 @@ class Encoders:
                     self.slots |= {Address(name, slot.id): slot for slot in slots}
             yield self
 
-    def release(self) -> None:
+    def make_limp(self, dialogue: Dialogue) -> None:
         """Opens them again, as some settings can be corrected only without torque."""
+        if not self.driving:
+            return
+        dialogue.ask("The servos have torque. Support the robot; Enter makes them go limp.")
         for bus, _ in self._buses.values():
             bus.release()
         if any(bus.open() is not None for bus, _ in self._buses.values()):

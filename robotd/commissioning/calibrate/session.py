@@ -8,6 +8,7 @@ from robotd.commissioning.calibrate.by_jogging import MARKS, ByJogging
 from robotd.commissioning.calibrate.dialogue import Dialogue
 from robotd.commissioning.calibrate.draft import Draft
 from robotd.commissioning.calibrate.encoders import Encoders
+from robotd.commissioning.calibrate.homing import home_legs
 from robotd.commissioning.calibrate.mounting import Mounting
 from robotd.commissioning.calibrate.poses import Limb
 from robotd.commissioning.calibrate.taring import tare_feet
@@ -43,6 +44,8 @@ def calibrate_robot(
         dialogue.say(f"Calibrating {robot.name}. You can stop with Ctrl-C at any time.")
         if whole:
             draft.start_whole(dialogue)
+        if whole and robot.leg_board:
+            home_legs(dialogue, ports, robot, robot.leg_board)
         _find_joints(dialogue, ports, draft, whole)
         if robot.imu and not draft.calibration.imu:
             with closing(Bno055(ports, robot.imu, ImuCalibration())) as chip:
@@ -60,6 +63,17 @@ def calibrate_robot(
     if replaced:
         terminal.say(f"The one before is kept as {draft.backup_path.name}")
     return draft.calibration
+
+
+def calibrate_legs(file: RobotFile, ports: Ports, terminal: Terminal) -> None:
+    """The board keeps the legs' zeros, so no file is needed or changed."""
+    robot = file.description
+    if not robot.leg_board:
+        raise InputError(f"{robot.name} has no `leg_board` in {file.path}. Drop --legs.")
+    try:
+        home_legs(Dialogue(terminal, ports.clock), ports, robot, robot.leg_board)
+    except (KeyboardInterrupt, EOFError) as stop:
+        raise RobotdError("Stopped. Run `robotd calibrate --legs` again to finish.") from stop
 
 
 def _find_joints(dialogue: Dialogue, ports: Ports, draft: Draft, whole: bool) -> None:

@@ -14,13 +14,14 @@ TRIES = 3  # commands that move nothing, which make a stall
 
 
 class Condition(Enum):
-    UNKNOWN = "has not been homed. Run `robotd calibrate`"
+    UNKNOWN = "has not been homed. Run `robotd calibrate --legs`"
     HOMING = "is retracting to its end switch. Wait for it"
     RESTING = "is at rest"
-    MOVING = "is changing length"
+    MOVING = "is changing length. Wait for it"
     STALLED = "has stalled. Check it for an obstacle, and its motor's and encoder's wires"
     BAD_SWITCH = (
-        "has an end switch that trips away from the end. Check its wire, and run `robotd calibrate`"
+        "has an end switch that trips away from the end. "
+        "Check its wire, and run `robotd calibrate --legs`"
     )
 
 

@@ -11,6 +11,7 @@ STATE_NAME = "dyret/actuator_board/state"
 COMMAND_MD5 = "3d38d684f1da83a97953821045e0f85c"
 STATE_MD5 = {  # by the message's size
     32: "61a2e72fc291b8e237e79adac79aac78",
+    48: "fd6b659e19ff1bf5aa75b9d53e504f90",
     64: "1437af6ec742aac6aca7e263f6dae06d",
 }
 STATE_LAYOUTS = {

@@ -21,6 +21,7 @@ from robotd.robot.leg_board import LegBoard
 REOPEN = 0.5  # s between tries to open the port
 ASK_AGAIN = 0.5  # s between requests for the topics, while the board is heard
 SILENCE = 1.0  # s without a state, which is ten of them
+CONNECT_TIME = 2 * BOOTLOADER_TIME + SILENCE  # s within which a working board reports
 MAX_FRAMES = 32  # in one poll
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,10 @@ class Session:
         self._state_id: int | None = None
         self._command_id: int | None = None
         self._opened_at = self._asked_at = self._heard_at = self._state_at = -math.inf
+
+    @property
+    def is_open(self) -> bool:
+        return self._link is not None
 
     @property
     def trouble(self) -> str:
