@@ -80,19 +80,18 @@ class Estimator:
         if self._legs:
             feet = self._legs.feet(state.joint_position)
             rolled = (state.joint_position - self._position).dot(self._rolling).reshape(feet.shape)
-            # A foot that was down throughout the tick is low at both of its ends.
-            depth = (feet + self._feet) @ state.gravity[..., None]
-            height = np.maximum.reduce(depth, axis=-2, keepdims=True) - depth
-            low = np.exp(height / (-2 * STANCE_BAND * self._legs.length))
-            self._count_votes(feet, (self._feet - feet + rolled) / self._unread, low)
+            self._count_votes(self._legs, state, feet, (self._feet - feet + rolled) / self._unread)
             self._feet = feet
         self._position[...] = state.joint_position
         self._unread = 0.0
 
-    def _count_votes(self, feet: Array, odometry: Array, low: Array) -> None:
-        """`odometry` is the body's velocity past each foot, and `low` is 1 for the lowest."""
-        surprise = odometry + feet @ self._spin - self._velocity[..., None, :]
+    def _count_votes(self, legs: Kinematics, state: BodyState, feet: Array, speeds: Array) -> None:
+        """`speeds` are the body's past each foot."""
+        surprise = speeds + feet @ self._spin - self._velocity[..., None, :]
+        # A foot that was down throughout the tick is low at both of its ends.
+        depth = (feet + self._feet) @ state.gravity[..., None]
+        height = np.maximum.reduce(depth, axis=-2, keepdims=True) - depth
         slip = np.add.reduce(surprise * surprise, axis=-1, keepdims=True) / SLIP_SPEED**2
-        votes = low / (1 + slip)
+        votes = np.exp(height / (-2 * STANCE_BAND * legs.length)) / (1 + slip)
         total = np.add.reduce(votes, axis=-2) + TRUST_TIME / self._unread
         self._velocity += np.add.reduce(votes * surprise, axis=-2) / total

@@ -5,15 +5,18 @@ import math
 import numpy as np
 
 from robotd.control.estimator import Estimator
+from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.values import Array, BodyState, Readings, Rows
 
+LIFTED = 0.005  # leg lengths above the lowest at which a foot's target halves its vote
 SLIP_SPEED = 0.03  # m/s of disagreement with the other feet at which a foot's vote is halved
 ROUNDS = 2
+FLAT = np.array([1, 1j, 0])
 
 
 class LegOdometry(Estimator):
-    """Fits one slide and turn over level ground to the feet that are low and agree.
+    """Fits one slide and turn over level ground to the feet that are meant to be down and agree.
 
     The orientation is the sum of those turns. It never tilts, so it shows no fall.
     """
@@ -35,17 +38,17 @@ class LegOdometry(Estimator):
         state.angular_velocity, state.linear_velocity = np.array([0, 0, self._turn]), velocity
         return state
 
-    def _count_votes(self, feet: Array, odometry: Array, low: Array) -> None:
+    def _count_votes(self, legs: Kinematics, state: BodyState, feet: Array, speeds: Array) -> None:
         """In complex numbers: the body passes a planted foot at z with velocity v + i w z."""
-        places, speeds = feet[:, 0] + 1j * feet[:, 1], odometry[:, 0] + 1j * odometry[:, 1]
-        velocity, turn = complex(*self._velocity[:2]), self._turn
+        # Measured heights would mislead, as the body may be tilted.
+        heights = legs.feet(state.joint_target)[:, 2]
+        planted = 1 / (1 + ((heights - heights.min()) / (LIFTED * legs.length)) ** 4)
+        places, level = feet @ FLAT, speeds @ FLAT
+        velocity, turn = self._velocity @ FLAT, self._turn
         for _ in range(ROUNDS):
-            votes = low[:, 0] / (
-                1 + (abs(speeds - velocity - 1j * turn * places) / SLIP_SPEED) ** 2
-            )
+            votes = planted / (1 + (abs(level - velocity - 1j * turn * places) / SLIP_SPEED) ** 2)
             votes /= votes.sum()
-            centre, mean = votes @ places, votes @ speeds
-            arms = places - centre
-            turn = float((votes @ (arms.conj() * speeds)).imag / (votes @ abs(arms) ** 2 + 1e-6))
-            velocity = mean - 1j * turn * centre
-        self._velocity[:], self._turn = (velocity.real, velocity.imag, votes @ odometry[:, 2]), turn
+            arms = places - (centre := votes @ places)
+            turn = float((votes @ (arms.conj() * level)).imag / (votes @ abs(arms) ** 2 + 1e-6))
+            velocity = votes @ level - 1j * turn * centre
+        self._velocity[:], self._turn = (velocity.real, velocity.imag, votes @ speeds[:, 2]), turn
