@@ -14,7 +14,7 @@ from robotd.robot.shape import Activity
 from robotd.runtime.leg_lengths import LegLengths
 
 PERIOD = 0.02  # s
-BOARD_PATIENCE = 3.0  # s from opening the leg board's port until it has stopped
+BOARD_PATIENCE = 2.5  # s to stop the leg board in: past its bootloader, short of systemd's watchdog
 
 
 def make_safe(

@@ -44,6 +44,8 @@ class Signals:
             "imu_errors": ticks["imu_errors"],
         }
         if self.legs:
+            if ticks["lengths"].size:  # they change slowly
+                self.legs.extend(ticks["lengths"][-1])
             depth = (self.legs.feet(ticks["estimated_position"]) @ gravity[..., None])[..., 0]
             signals["foot_height"] = depth.max(axis=1, keepdims=True) - depth
         return signals

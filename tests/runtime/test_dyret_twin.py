@@ -1,0 +1,159 @@
+import math
+
+import numpy as np
+import pytest
+
+from robotd.control.crawl import Crawl
+from robotd.devices.clock import SimulatedClock
+from robotd.robot.faults import Fault, State
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.scene import Scene
+from robotd.robot.shape import Activity
+from robotd.runtime.odometry import Odometry, angles_of
+from robotd.service.journal import Journal
+from robotd.service.recorder import Recorder, Storage
+from robotd.service.recording import Recording
+from robotd.service.replay import replay
+from robotd.service.simulation import Simulation
+from robotd.sim.twin import load_twin
+from tests.processes import invoke
+from tests.rig import Rig, description
+
+LONGEST = (0.05, 0.095)
+
+
+class Dyret(Rig):
+    def __init__(self, shape=(0.0, 0.0)):
+        super().__init__(load_twin("dyret", Scene(shape=shape)), SimulatedClock())
+        self.world, self.tilt = self.hardware.world, 0.0
+
+    @property
+    def lengths(self):
+        return [screw.length for screw in self.world.screws]
+
+    def observe(self, pilot, tick):
+        self.tilt = max(
+            self.tilt, math.degrees(math.hypot(*angles_of(*self.world.orientation)[:2]))
+        )
+        return super().observe(pilot, tick)
+
+    def crawl(self, command=(1, 0, 0)):
+        self.walk(command, Crawl(self.pilot.profile))
+        self.run_until(State.WALKING)
+        return self
+
+
+def test_the_twins_feet_are_where_the_measured_lengths_put_them():
+    rig = Dyret((0.03, 0.07))
+    rig.world.screws[3].length = 0.065
+    rig.crawl((0, 0, 0))
+    legs, world = Kinematics(rig.pilot.profile.legs, rig.pilot.profile.joints), rig.world
+    legs.extend(rig.ticks["lengths"][-1])
+    trunk = world.data.body("trunk")
+    rods = [world.model.body(f"{leg}_calf_slide") for leg in description("dyret").legs]
+    feet = world.data.geom_xpos[[rod.geomadr[0] + 1 for rod in rods]] - trunk.xpos
+    assert feet @ trunk.xmat.reshape(3, 3) == pytest.approx(legs.feet(world.position), abs=3e-4)
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 0.095), LONGEST])
+def test_it_gets_up_and_lies_down_gently_at_any_shape(shape):
+    rig = Dyret(shape)
+    rig.pilot.stand()
+    rig.run_until(State.STANDING)
+    assert rig.world.truth()[2] == pytest.approx(0.4875 + sum(shape) + 0.01, abs=0.012)
+    rig.pilot.lie_down()
+    rig.run_until(State.PASSIVE)
+    released_at = rig.world.truth()[2]
+    rig.run(0.5)
+    assert rig.world.truth()[2] == pytest.approx(released_at, abs=0.005)
+    assert abs(np.diff(rig.ticks["true_position"][:, 2])).max() / 0.02 < 0.5
+    assert rig.tilt < 1
+    assert rig.lengths == list(shape * 4)
+
+
+def test_the_command_line_crawls_it_with_its_knees_limited_but_no_fault(tmp_path):
+    walk = "walk", "--robot", "dyret", "--sim", "--fast", "--gait", "crawl"
+    figures = invoke(*walk, "--command", "0.03,0,0", "--record", tmp_path / "run.mcap")
+    assert (figures["fell"], figures["fault"]) == (False, None)
+    assert figures["velocity"] == pytest.approx([0.03, 0, 0], abs=0.012)
+    recording = Recording(tmp_path / "run.mcap")
+    ticks = recording.layout.table([entry.tick for entry in recording.entries()])
+    assert set(ticks["limited"]) == {0, 2}
+
+
+def test_it_does_not_tip_when_it_is_steered_stopped_or_faulted_at_any_moment():
+    rig, rng = Dyret(LONGEST).crawl(), np.random.default_rng(0)
+    for _ in range(14):
+        rig.walk(rng.choice([-1, 0, 0, 0.3, 1], 3) * [0.05, 0.03, 0.2], Crawl(rig.pilot.profile))
+        rig.run(rng.uniform(1, 4))
+        if rng.random() < 0.3:
+            rig.pilot.stop()
+            rig.run_until(State.STANDING, seconds=2)
+    rig.crawl().run(0.7)  # a foot is in the air
+    rig.pilot.trip(Fault.OVERHEAT)
+    rig.run_until(State.FAULT)
+    assert rig.tilt < 4
+
+
+@pytest.mark.parametrize("command", [(1, 0, 0), (-0.03, 0, 0.05)])
+def test_its_legs_alone_tell_how_far_it_went_and_turned_while_they_change(command):
+    rig, odometry = Dyret((0.02, 0.04)).crawl(command), Odometry()
+    rig.pilot.reshape(LONGEST)
+    rig.run(15)
+    for tick in rig.ticks:
+        odometry.advance(tick)
+    true, turn = complex(*rig.world.truth()[:2]), angles_of(*rig.world.orientation)[2]
+    assert true.real * np.sign(command[0]) > 0.3
+    assert turn == pytest.approx(10 * command[2], abs=0.2)
+    assert abs(complex(odometry.x, odometry.y) - true) < 0.1 * abs(true)
+    assert odometry.heading == pytest.approx(turn, abs=0.06)
+    assert rig.lengths == pytest.approx([0.035, 0.055] * 4, abs=2e-4)
+
+
+def test_the_legs_move_only_while_it_is_up_and_has_been_asked():
+    rig = Dyret()
+    rig.pilot.reshape(LONGEST)  # at rest
+    rig.run(0.1)
+    rig.crawl()
+    assert not any(rig.lengths)
+    pilot = rig.pilot
+    for end in (pilot.stop, pilot.lie_down, lambda: pilot.trip(Fault.ESTOP)):
+        before = rig.crawl().lengths
+        pilot.reshape(LONGEST)
+        rig.run(0.5)
+        end()
+        stopped = rig.lengths
+        rig.run(2)
+        assert rig.lengths == stopped > before
+
+
+def test_asking_again_and_again_past_a_stall_never_makes_it_lopsided():
+    rig = Dyret().crawl()
+    rig.world.screws[3].jammed = True
+    for _ in range(3):
+        rig.pilot.reshape((0, 0.04))
+        assert rig.run(4, lambda: rig.pilot.shaper.wanted is None)
+        assert "front right tibia has stalled" in rig.pilot.shaper.concern
+    assert (rig.pilot.state, max(rig.lengths) < 0.004) == (State.WALKING, True)
+    rig.world.screws[3].jammed = False
+    rig.pilot.reshape((0, 0.005))
+    assert rig.run(6, lambda: rig.pilot.shaper.wanted is None)
+    assert (rig.lengths, rig.pilot.shaper.concern) == (pytest.approx([0, 0.005] * 4), "")
+
+
+def test_a_crawl_with_a_change_of_shape_and_a_stall_replays_exactly(tmp_path):
+    twin, path = load_twin("dyret", Scene(shape=(0.01, 0.02))), tmp_path / "run.mcap"
+    twin.world.screws[4].jammed = True
+    journal = Journal(
+        twin.profile, recorder := Recorder(Storage(path), twin.profile, {}, wait=True)
+    )
+    orders = [{"order": "shape", "femur": 0.03, "tibia": 0.0}]
+    simulation = Simulation(twin, journal, orders=orders)
+    simulation.walk("crawl", Crawl(twin.profile), (0.02, 0, 0.02), 5, SimulatedClock())
+    recorder.close()
+    status = journal.news | journal.vitals()
+    assert status["lengths"][:5] == pytest.approx([0.013, 0.017, 0.013, 0.017, 0.01], abs=2e-4)
+    assert status["actuators"][4] == Activity.STALLED.label
+    assert "back right femur" in status["leg_problem"]
+    replayed = replay(path)
+    assert (replayed.ticks, replayed.first_difference) == (journal.ticks, None)

@@ -1,0 +1,126 @@
+"""DyRET through its real drivers, with the leg board's stock firmware emulated."""
+
+import pytest
+
+from robotd.control.crawl import Crawl
+from robotd.devices.servos.tables import X
+from robotd.robot.faults import Fault, State
+from robotd.robot.scene import Scene
+from robotd.service.make_safe import make_safe
+from tests.rig import WiredRig, description
+
+START, FAR = (0.02, 0.04), (0.05, 0.0)
+
+
+class Dyret(WiredRig):
+    def __init__(self):
+        super().__init__(description("dyret"), scene=Scene(shape=START))
+        self.port = self.description.leg_board.port
+        self.board = self.ports.wires[self.port].device
+
+    @property
+    def lengths(self):
+        return [screw.length for screw in self.board.screws]
+
+    def connect(self):
+        assert self.run(3, lambda: not self.hardware.trouble)
+
+    def crawl(self):
+        self.connect()
+        self.walk((1, 0, 0), Crawl(self.pilot.profile))
+        self.run_until(State.WALKING)
+
+    def keeps_its_shape(self):
+        self.run(0.3)
+        before = self.lengths
+        self.run(0.5)
+        return self.lengths == before
+
+
+@pytest.fixture
+def rig():
+    return Dyret()
+
+
+def test_it_crawls_through_a_change_of_shape_a_stall_and_a_restart(rig):
+    rig.crawl()
+    servos = rig.ports.wires[rig.description.buses["servos"].port].device.servos
+    assert [servo[X.p_gain] for servo in servos] == [1024, 844, 844] * 4
+    assert not rig.board.commands
+    rig.pilot.reshape((0.022, 0.039))
+    assert rig.run(4, lambda: not rig.pilot.shaper.wanted)
+    assert rig.lengths == pytest.approx([0.022, 0.039] * 4, abs=5e-4)
+
+    rig.board.screws[2].jammed = True
+    rig.pilot.reshape(FAR)
+    assert rig.run(6, lambda: not rig.pilot.shaper.wanted)
+    assert rig.keeps_its_shape()
+    assert "front right femur has stalled" in rig.pilot.shaper.concern
+    assert (rig.pilot.state, rig.hardware.trouble) == (State.WALKING, "")
+    assert rig.lengths[0] - rig.lengths[2] < 0.005
+    assert rig.ticks["lengths"][-1] == pytest.approx(rig.lengths, abs=1e-5)
+    assert rig.robot.world.truth()[0] > 0.1
+
+    rig.pilot.stop()
+    rig.run_until(State.STANDING)
+    rig.pilot.reshape((0.022, 0.0))
+    rig.run(1)
+    left = rig.lengths
+    rig.restart()  # the tibias are retracting on the dead process's order
+    rig.crawl()
+    assert rig.keeps_its_shape()
+    assert rig.lengths == pytest.approx(left, abs=0.001)
+    assert rig.robot.world.truth()[2] > 0.5
+
+
+def test_a_lost_board_matters_only_if_the_legs_were_moving(rig):
+    rig.crawl()
+    rig.board.silent = True
+    rig.run(1.5)
+    rig.pilot.reshape(FAR)
+    assert rig.keeps_its_shape()
+    assert (rig.pilot.state, rig.hardware.trouble) == (State.WALKING, "")
+    assert "silent" in rig.pilot.shaper.concern
+
+    rig.board.silent = False
+    assert rig.run(3, lambda: not rig.pilot.shaper.concern)
+    rig.pilot.reshape(FAR)
+    rig.run(1)
+    rig.board.silent = True
+    rig.run_until(State.LYING_DOWN, seconds=3.2)
+    assert rig.pilot.fault is Fault.LENGTHS_UNKNOWN
+    assert rig.keeps_its_shape()
+
+
+def test_it_lies_down_if_the_board_restarts_and_homes(rig):
+    rig.crawl()
+    rig.board.reset()
+    rig.run_until(State.LYING_DOWN, seconds=6)
+    assert "is homing" in rig.pilot.particulars
+
+
+@pytest.mark.parametrize("why", ["silent", "homing"])
+def test_it_refuses_to_stand_on_legs_of_unknown_length(rig, why):
+    if why == "silent":
+        del rig.ports.wires[rig.port]
+    else:
+        rig.board.reset()
+    rig.run(2.5)
+    rig.pilot.stand()
+    rig.run(0.1)
+    assert (rig.pilot.fault, rig.pilot.torque) == (Fault.LENGTHS_UNKNOWN, False)
+    assert why in rig.pilot.particulars
+    assert rig.hardware.trouble
+
+
+def test_make_safe_stops_the_legs_and_lays_it_down_from_mid_swing(rig):
+    rig.crawl()
+    rig.pilot.reshape(FAR)
+    rig.run(2)
+    left = rig.lengths
+    assert make_safe(rig.ports, rig.description, rig.calibration)
+    rig.clock.sleep_until(rig.clock.now() + 0.5)
+    assert rig.lengths == pytest.approx(left, abs=0.001)
+    assert left != pytest.approx(START * 4, abs=0.001)
+    _, _, height, *_, toppled, _ = rig.robot.world.truth()
+    assert (height < 0.05, toppled) == (True, False)
