@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from robotd.control.policy.files import METADATA_KEY
+from robotd.control.policy.statistics import STATISTICS_KEY
 from robotd.robot.files import replacing
 from robotd.robot.values import GRAVITY
 from robotd.training.blueprint import RATE
@@ -20,7 +21,7 @@ from robotd.training.networks import Networks, read_probe
 from robotd.training.task import Task
 from robotd.training.teacher import joined
 
-STATISTICS_KEY, RECIPE_KEY = "robotd_statistics", "robotd_recipe"
+RECIPE_KEY = "robotd_recipe"
 SURVEY = 4 * RATE  # ticks that the statistics are taken over
 INPUTS, OUTPUTS = ["state", "history"], ["action", "probe", "probe_deviation"]
 

@@ -13,11 +13,11 @@ from robotd.cli.main import robotd
 from robotd.control.pilot import FADE_IN
 from robotd.control.policy.files import load_policy
 from robotd.control.policy.policy import Policy
+from robotd.control.policy.statistics import STATISTICS_KEY
 from robotd.control.safety import Limiter
 from robotd.robot.errors import InputError
 from robotd.robot.values import BodyState
 from robotd.training.checkpoint import Checkpoint
-from robotd.training.export import STATISTICS_KEY
 from robotd.training.recipe import Recipe
 from robotd.training.teacher import joined
 from robotd.training.trainer import Trainer

@@ -190,6 +190,11 @@ class CommandRange(Section):
     wz: Interval = (-math.inf, math.inf)
 
 
+class PreflightLimits(Section):
+    deviations: Positive = 8.0  # of an input from its mean in training
+    first_move: Positive = 1.5  # rad from the default pose
+
+
 class Manifest(Section):
     format: FormatOne
     model: str | None = None  # relative to this file; default: the ONNX file that carries it
@@ -203,6 +208,7 @@ class Manifest(Section):
     joint_feedback: Word[Literal["measured", "estimated"]] = "measured"
     zero_command: Word[Literal["hold", "policy"]] = "hold"
     command_range: CommandRange = CommandRange()
+    preflight: PreflightLimits = PreflightLimits()
 
     @model_validator(mode="after")
     def _joints_once(self) -> "Manifest":

@@ -9,6 +9,7 @@ from robotd.control.policy.actions import Decoder
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.network import DTYPES, Network, Run, Tensor
 from robotd.control.policy.observer import Feed, Observer
+from robotd.control.policy.preflight import Judge, stirred
 from robotd.control.policy.resolver import Resolver
 from robotd.robot.errors import suggest
 from robotd.robot.profile import Profile
@@ -55,7 +56,7 @@ class Policy:
         self.inputs: dict[str, Array] = {}
         self._memory: dict[str, Array] = {}
         self._run: Run | None = None
-        self._warm_up(place)
+        self._prepare(place)
 
     @property
     def observation(self) -> Array:
@@ -85,6 +86,15 @@ class Policy:
             self.decoder.action, targets[:] = output.astype(float), np.nan
         return targets
 
+    def objection(self, state: BodyState) -> str:
+        """Tries a first step on the robot as it stands, and as if it stirred."""
+        for when, tried in (("", state), ("in gentle motion, ", stirred(state))):
+            self.reset(tried)
+            moves = (self.step(tried, np.zeros(3)) - self.stance)[self.joints]
+            if why := self._judge.objection(moves, self.place.manifest.joints):
+                return when + why
+        return ""
+
     def _infer(self, state: BodyState, command: Array) -> Array:
         if self._limits_command:
             command = np.minimum(np.maximum(command, self._slowest), self._fastest)
@@ -105,8 +115,9 @@ class Policy:
         self._memory = dict(zip(self._feedback, memory, strict=True))
         return output.ravel()
 
-    def _warm_up(self, place: Resolver) -> None:
+    def _prepare(self, place: Resolver) -> None:
         """Shows what declared shapes cannot, and makes the first real tick a fast one."""
+        self._judge = Judge(self._network, self.observer, place.manifest.preflight)
         state, zeros = standing_state(self.stance), np.zeros(3)
         self.reset(state)
         size, needed = self._infer(state, zeros).size, self.decoder.action.size

@@ -69,7 +69,7 @@ class Rehearsal(Policy):
     def think(self, inputs: Values) -> Array:
         return next(self.answers)
 
-    def _warm_up(self, place: Resolver) -> None:
+    def _prepare(self, place: Resolver) -> None:
         """There is no network to try."""
 
 

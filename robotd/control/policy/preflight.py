@@ -1,0 +1,68 @@
+"""The check that a policy must pass on the standing robot before it drives a motor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robotd.control.policy.glossary import describe
+from robotd.control.policy.manifest import PreflightLimits
+from robotd.control.policy.network import Network
+from robotd.control.policy.observer import Observer
+from robotd.control.policy.statistics import training_statistics
+from robotd.robot.values import Array, BodyState
+
+# The other terms are the policy's own doing or the user's, and may rightly be unlike their mean.
+SENSED = (
+    *("gravity", "orientation", "angular_velocity", "linear_velocity", "acceleration"),
+    *("joint_position", "joint_velocity", "joint_target", "joint_error", "foot_target"),
+)
+LEAST_DEVIATION = 0.06  # a trainer that never tilted its robot must not forbid a slope
+# No scale shows on a zero, so a little of each is added for a second look. m/s, rad/s and rad.
+STIR = {
+    "linear_velocity": 0.15,
+    "angular_velocity": 0.3,
+    "joint_position": 0.05,
+    "joint_velocity": 0.7,
+}
+
+
+def stirred(state: BodyState) -> BodyState:
+    return replace(state, **{name: getattr(state, name) + more for name, more in STIR.items()})
+
+
+class Judge:
+    def __init__(self, network: Network, observer: Observer, limits: PreflightLimits) -> None:
+        self._observer, self._limits = observer, limits
+        width = len(observer.frame)
+        self._mean, self._deviation = np.zeros(width), np.full(width, np.inf)
+        for name, (mean, deviation) in training_statistics(network, observer).items():
+            feed = observer.feeds[name]
+            for part in feed.parts:
+                term, columns = part.term, np.arange(width)[feed.columns][part.columns]
+                if term.term in SENSED and (not term.delay or term.fill == "first"):
+                    self._mean[columns] = mean[part.columns]
+                    self._deviation[columns] = np.maximum(deviation[part.columns], LEAST_DEVIATION)
+
+    def objection(self, moves: Array, joints: list[str]) -> str:
+        """To the observer's last frame, and to targets that far from the default pose."""
+        frame = self._observer.frame
+        oddness = abs(frame - self._mean) / self._deviation
+        if oddness[column := int(oddness.argmax())] > self._limits.deviations:
+            return (
+                f"{self._name(column)} is {frame[column]:.3g}, where training saw "
+                f"{self._mean[column]:.2g} ± {self._deviation[column]:.2g}"
+            )
+        if not abs(moves).max() <= self._limits.first_move:
+            joint, column = int(abs(moves).argmax()), int(abs(frame).argmax())
+            move = f"would move {joints[joint]} by {abs(moves[joint]):.2g} rad"
+            return (
+                f"its first action {move if np.isfinite(moves[joint]) else 'is out of all bounds'}"
+                f", and its largest input is {self._name(column)} at {frame[column]:.3g}"
+            )
+        return ""
+
+    def _name(self, column: int) -> str:
+        feeds = self._observer.feeds
+        name = next(name for name, feed in feeds.items() if column < feed.columns.stop)
+        slot = self._observer.slots(name)[0, column - feeds[name].columns.start]
+        return describe(self._observer, name, slot)
