@@ -23,6 +23,7 @@ class Controller(Protocol):
     probe: Array  # of the last step
     settled: bool  # it can be faded out now; if not, it is getting there on a zero command
     cycles: float  # that its gait has gone through since `reset`; NaN if it does not count them
+    needs_preflight: bool  # `objection` must be asked before it takes over
 
     @property
     def observation(self) -> Array:
@@ -33,6 +34,9 @@ class Controller(Protocol):
 
     def fit(self, lengths: Array) -> None:
         """Take in the legs' extensions, at each tick. They are the same array until they change."""
+
+    def objection(self, state: BodyState) -> str:
+        """Why it should not take over the robot that stands so, or nothing."""
 
     def reset(self, state: BodyState) -> None: ...
 
@@ -47,6 +51,7 @@ class Stance:
     stands_by_itself = True
     probe: Array = NO_PROBE
     settled, cycles = True, math.nan
+    needs_preflight = False
 
     def __init__(self, profile: Profile) -> None:
         self.gains = Gains.of(profile)
@@ -55,6 +60,9 @@ class Stance:
 
     def fit(self, lengths: Array) -> None:
         """Its angles are fixed."""
+
+    def objection(self, state: BodyState) -> str:
+        return ""
 
     def reset(self, state: BodyState) -> None:
         """It has no memory."""

@@ -5,6 +5,7 @@ starts at rest replays bit for bit.
 """
 
 import math
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
@@ -46,6 +47,7 @@ class Pilot:
         self.controller: Controller = self._idle
         self.body: BodyState
         self._next: Controller = self._idle
+        self._cleared: Controller | None = None  # that has passed its pre-flight check
         self._estimator = Estimator(profile) if profile.has_imu else LegOdometry(profile)
         self._monitor = Monitor(profile)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
@@ -144,6 +146,14 @@ class Pilot:
     def reflect(self) -> None:
         if self._joints_fresh:
             self._estimator.correct(self.body)
+        if self.state is State.STANDING and self.wants_to_walk and self._unchecked(self.controller):
+            if why := self.controller.objection(self.body):
+                self._tripped[Fault.PREFLIGHT] = why
+            else:
+                self._cleared = self.controller
+
+    def _unchecked(self, controller: Controller) -> bool:
+        return controller.needs_preflight and controller is self._next is not self._cleared
 
     def _react(self, faults: dict[Fault, str]) -> None:
         # What is wrong with a limp robot harms nothing, and is only a reason not to stand.
@@ -178,7 +188,7 @@ class Pilot:
         self.limiter.start_from(position)
         self._estimator.reset(position)
         self._powered = self._count if readings.driving else 0
-        self.controller = self._idle
+        self.controller, self._cleared = self._idle, None
         if self._goal is not Goal.WALK:
             self._next = self._idle
 
@@ -188,7 +198,9 @@ class Pilot:
             objections[Fault.LENGTHS_UNKNOWN] = self.shaper.doubt
         self._next.reset(self.body)
         if np.isnan(self._next.step(self.body, np.zeros(3))).any():
-            objections[Fault.BAD_OUTPUT] = ""
+            pose = self._next.stance
+            upright = replace(self.body, joint_position=pose, joint_target=pose)
+            objections[Fault.BAD_OUTPUT] = self._next.objection(upright)
         for fault, particulars in objections.items():
             self._respond(fault, particulars)
         if not objections:
@@ -212,7 +224,8 @@ class Pilot:
         if self.state is State.STANDING and self._goal is Goal.WALK:
             self._next.reset(self.body)
             if abs(self._next.stance - self.controller.stance).max() < SAME_STANCE:
-                self.state, self.controller, self._share = State.WALKING, self._next, 0.0
+                self.controller, self._share = self._next, 0.0
+                self.state = State.STANDING if self._unchecked(self._next) else State.WALKING
             else:
                 self._start_standing_up()
         if self.state in (State.WALKING, State.HALTING):

@@ -68,6 +68,17 @@ class Fault(Enum):
         "The legs' lengths are not known. Check the leg board, and let it finish homing or run "
         "`robotd calibrate`.",
     )
+    PREFLIGHT = (
+        15,
+        Response.LIE_DOWN,
+        "The policy failed its pre-flight check. Compare `robotd policy show` with the trainer, "
+        "or run `robotd policy verify`.",
+    )
+    DEPTH_STALE = (
+        16,
+        Response.LIE_DOWN,
+        "The policy has no fresh depth image. Check the camera with `robotd doctor`.",
+    )
 
     def __init__(self, code: int, response: Response, advice: str) -> None:
         self.code, self.response, self.advice = code, response, advice

@@ -21,6 +21,7 @@ WARM_UP_TICKS = 3
 
 class Policy:
     settled, cycles = True, np.nan
+    needs_preflight = True
 
     def __init__(self, files: PolicyFiles, profile: Profile) -> None:
         manifest, self._network = files.manifest, files.network

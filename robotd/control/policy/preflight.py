@@ -9,7 +9,7 @@ from robotd.control.policy.manifest import PreflightLimits
 from robotd.control.policy.network import Network
 from robotd.control.policy.observer import Observer
 from robotd.control.policy.statistics import training_statistics
-from robotd.robot.values import Array, BodyState
+from robotd.robot.values import GRAVITY, Array, BodyState
 
 # The other terms are the policy's own doing or the user's, and may rightly be unlike their mean.
 SENSED = (
@@ -24,10 +24,12 @@ STIR = {
     "joint_position": 0.05,
     "joint_velocity": 0.7,
 }
+LEAN = np.array([0.1, 0.1, -(0.98**0.5)])  # gravity, at 8 degrees
 
 
 def stirred(state: BodyState) -> BodyState:
-    return replace(state, **{name: getattr(state, name) + more for name, more in STIR.items()})
+    moving = {name: getattr(state, name) + more for name, more in STIR.items()}
+    return replace(state, gravity=LEAN, **moving)
 
 
 class Judge:
@@ -35,8 +37,16 @@ class Judge:
         self._observer, self._limits = observer, limits
         width = len(observer.frame)
         self._mean, self._deviation = np.zeros(width), np.full(width, np.inf)
-        for name, (mean, deviation) in training_statistics(network, observer).items():
-            feed = observer.feeds[name]
+        self._known = np.zeros(width, bool)
+        statistics = training_statistics(network, observer)
+        for name, feed in observer.feeds.items():
+            # A trainer without a normaliser scales its inputs to about 1, but may leave m/s².
+            usual = (
+                np.zeros(len(feed.labels)),
+                np.where(np.isin(feed.labels, "acceleration"), GRAVITY, 1),
+            )
+            mean, deviation = statistics.get(name, usual)
+            self._known[feed.columns] = name in statistics
             for part in feed.parts:
                 term, columns = part.term, np.arange(width)[feed.columns][part.columns]
                 if term.term in SENSED and (not term.delay or term.fill == "first"):
@@ -48,10 +58,9 @@ class Judge:
         frame = self._observer.frame
         oddness = abs(frame - self._mean) / self._deviation
         if oddness[column := int(oddness.argmax())] > self._limits.deviations:
-            return (
-                f"{self._name(column)} is {frame[column]:.3g}, where training saw "
-                f"{self._mean[column]:.2g} ± {self._deviation[column]:.2g}"
-            )
+            spread = f"{self._mean[column]:.2g} ± {self._deviation[column]:.2g}"
+            usual = f"training saw {spread}" if self._known[column] else f"{spread} is usual"
+            return f"{self._name(column)} is {frame[column]:.3g}, where {usual}"
         if not abs(moves).max() <= self._limits.first_move:
             joint, column = int(abs(moves).argmax()), int(abs(frame).argmax())
             move = f"would move {joints[joint]} by {abs(moves[joint]):.2g} rad"
