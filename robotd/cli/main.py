@@ -30,6 +30,7 @@ COMMANDS = {
     "lie-down": ("orders", "Lie down and release the servos."),
     "estop": ("orders", "Release the servos at once."),
     "reset": ("orders", "Clear a latched fault."),
+    "ros2": ("ros2", "Follow ROS 2's cmd_vel, and publish odometry."),
     "monitor": ("monitor", "Watch the daemon live."),
     "replay": ("replay", "Recompute a recording from its raw readings."),
     "report": ("report", "Plot a recording on one page."),

@@ -67,6 +67,7 @@ class Status(Brief, total=False):
     sim: bool
     pid: int
     loop_pid: int | None
+    go_ahead: int  # a new number after each plain `stand`; 0 from the next walk or stop on
     robot: str
     realtime: dict[str, bool]
     controller: str | None

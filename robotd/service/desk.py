@@ -17,6 +17,7 @@ from robotd.service.vetting import PATIENCE, vet
 
 DEVICE_WAIT = 3.0  # s for a loop that is starting, or a device that has just been plugged in
 HANDOVER_TIME = 10.0  # s for the loop to give up its devices
+HALTS = ("stand", "stop", "lie_down", "estop")
 BUSY = "Another client is driving. Run `robotd stop` first."
 
 Speed = Annotated[float, Field(ge=-MAX_COMMAND, le=MAX_COMMAND)]
@@ -55,7 +56,8 @@ class Desk:
         self._driver: object = None
         self._loaded: Message = {}  # the driver's controller
         self._loading = False
-        self._stops = 0
+        self._stops = self._stands = 0
+        self._go_ahead = 0  # the number of the `stand` that left the robot free to drive, or 0
         self._borrower: object = None
 
     def matters(self, client: object) -> bool:
@@ -86,13 +88,18 @@ class Desk:
 
     def _act(self, client: object, request: Request) -> None:
         supervisor = self._supervisor
-        if request.op in ("stand", "stop", "lie_down", "estop") and client is not self._driver:
+        if request.op in HALTS and client is not self._driver:
             self._driver = None  # so that a walk which is being loaded does not start after all
         self._stops += request.op in ("stop", "lie_down")
+        if request.op in HALTS or (request.op == "walk" and client is self._driver):
+            self._go_ahead = 0
         steering = {"command": request.command, "at": time.monotonic()}
         match request.op:
             case "stand":
                 self._require_ready()
+                self._stands += 1
+                if client is not self._driver and not supervisor.news["driven"]:
+                    self._go_ahead = self._stands
                 supervisor.ask({"order": "stand"})
             case "walk":
                 self._require_ready()
@@ -185,7 +192,7 @@ class Desk:
         supervisor.catch_up()
         status = {"protocol": VERSION, **supervisor.news}
         status |= {"robot_file": str(supervisor.path.resolve()), "sim": bool(supervisor.twin)}
-        status |= {"pid": os.getpid(), "loop_pid": None}
+        status |= {"pid": os.getpid(), "loop_pid": None, "go_ahead": self._go_ahead}
         if loop and supervisor.ticking:
             status |= {
                 "loop_pid": loop.link.pid,

@@ -1,0 +1,83 @@
+"""robotd ros2"""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from robotd.cli.options import Number, socket_option
+from robotd.cli.walk_options import Choice, gait_option, policy_option, top_speed_options
+from robotd.clients.status_line import StatusLine
+from robotd.robot.errors import InputError
+from robotd.service.protocol import DEADMAN
+
+
+@click.command()
+@policy_option
+@gait_option
+@top_speed_options
+@click.option(
+    "--timeout",
+    type=Number(0.1, 2),
+    default=DEADMAN,
+    show_default=True,
+    metavar="S",
+    help="How long one command counts.",
+)
+@click.option(
+    "--twist",
+    type=click.Choice(["both", "plain", "stamped"], case_sensitive=False),
+    default="both",
+    show_default=True,
+    help="Take Twist on cmd_vel, or TwistStamped.",
+)
+@click.option(
+    "--odom-scale",
+    type=Number(0.25, 4),
+    default=1.0,
+    show_default=True,
+    metavar="FACTOR",
+    help="True metres for each that the legs count.",
+)
+@click.option(
+    "--rate",
+    type=Number(1, 100),
+    default=50.0,
+    show_default=True,
+    metavar="HZ",
+    help="Of publishing.",
+)
+@click.option("--namespace", default="", metavar="NAME", help="Put every topic under /NAME.")
+@click.option(
+    "--subnet", is_flag=True, help="Talk to other computers too. Any of them can then steer."
+)
+@socket_option
+def ros2(
+    policy: str | None,
+    gait: str | None,
+    speed: float,
+    side_speed: float,
+    turn_rate: float,
+    timeout: float,
+    twist: str,
+    odom_scale: float,
+    rate: float,
+    namespace: str,
+    subnet: bool,
+    socket: Path,
+) -> None:
+    """Follow cmd_vel after `robotd stand`, and publish odom, tf, joint_states and imu."""
+    choice, say = Choice.of(policy, gait), StatusLine().say
+    if not find_spec("cyclonedds"):
+        raise InputError("ROS 2 topics need cyclonedds. Install robotd with its `ros2` extra.")
+    from robotd.clients.ros2.bridge import Bridge
+    from robotd.clients.ros2.commands import Commands
+    from robotd.clients.ros2.node import Node
+    from robotd.clients.ros2.telemetry import Telemetry
+
+    node = Node(namespace, subnet)
+    reach = "the subnet" if subnet else "this computer only"
+    say(f"Listening to {node.namespace}/cmd_vel in ROS domain {node.domain}, on {reach}.")
+    commands = Commands((speed, side_speed, turn_rate), timeout, cache(say))  # each warning once
+    Bridge(node, socket, say).run(choice.load_into, twist, commands, Telemetry(odom_scale), rate)

@@ -1,0 +1,56 @@
+"""What `cmd_vel` asks for at this moment."""
+
+import math
+from collections.abc import Callable, Iterable
+
+from robotd.clients.controls import Speeds
+from robotd.clients.ros2.messages import Twist, TwistStamped
+from robotd.service.protocol import DEADMAN
+
+OLDEST = 0.5  # s by which a stamp may trail this computer's clock
+BACKLOG = 0.1  # s for what queued up during a stall to arrive
+
+
+class Commands:
+    def __init__(self, top: Speeds, timeout: float, say: Callable[[str], None]) -> None:
+        """A command counts for `timeout` seconds."""
+        self._top, self._timeout, self._say = top, timeout, say
+        self._speeds: Speeds | None = None
+        self._looked = self._heard = self._deaf_until = -math.inf
+
+    def wish(
+        self, arrivals: Iterable[Twist | TwistStamped], now: float, date: float
+    ) -> Speeds | None:
+        """None to stand still. `now` is monotonic, and `date` is the clock of ROS's stamps."""
+        if now - self._looked > DEADMAN:  # nothing tells how long these have been waiting
+            self._speeds, self._deaf_until = None, now + BACKLOG
+        self._looked = now
+        wishes = [self._read(message, date) for message in arrivals]
+        if wishes and now >= self._deaf_until:
+            self._speeds, self._heard = None if None in wishes else wishes[-1], now
+        return self._speeds if now - self._heard <= self._timeout else None
+
+    def _read(self, message: Twist | TwistStamped, date: float) -> Speeds | None:
+        if isinstance(message, TwistStamped):
+            stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+            if stamp and date - stamp > OLDEST:  # `ros2 topic pub` leaves the stamp at zero
+                self._say(
+                    f"Refusing commands stamped over {OLDEST} s ago. Check that both computers' "
+                    "clocks agree, and that use_sim_time is false."
+                )
+                return None
+            message = message.twist
+        speeds = message.linear.x, message.linear.y, message.angular.z
+        if not all(map(math.isfinite, speeds)):
+            self._say("Refusing commands that are not finite numbers. Check their publisher.")
+            return None
+        return self._within_limits(speeds)
+
+    def _within_limits(self, speeds: Speeds) -> Speeds | None:
+        """Slowed as a whole, which keeps the curve that the planner chose."""
+        pairs = [(speed * bool(top), top) for speed, top in zip(speeds, self._top, strict=True)]
+        share = min((top / abs(speed) for speed, top in pairs if abs(speed) > top), default=1.0)
+        if share < 1:
+            self._say("Slowing commands to --speed, --side-speed and --turn-rate.")
+        vx, vy, wz = (min(max(speed * share, -top), top) for speed, top in pairs)
+        return (vx, vy, wz) if vx or vy or wz else None

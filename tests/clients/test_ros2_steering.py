@@ -1,0 +1,52 @@
+"""Who may move the robot, with other clients' orders put at the worst moments."""
+
+import pytest
+
+from robotd.clients.client import Client
+from robotd.clients.ros2.steering import Steering
+from tests.processes import daemon, wait_for
+
+AHEAD = 0.1, 0, 0
+
+
+@pytest.mark.realtime
+def test_only_a_plain_stand_lets_the_stream_move_the_robot():
+    with daemon("--robot", "dynamixel-quad", "--sim") as (_, person), Client() as client:
+        before_load, said = [], []
+
+        def load(client):
+            while before_load:
+                before_load.pop()()
+            client.load_gait()
+
+        def moves():
+            wait_for(lambda: person.status()["state"] not in ("standing_up", "walking"))
+            for _ in range(4):
+                steering.step(AHEAD)
+            return person.status()["driven"]
+
+        steering = Steering(client, load, said.append)
+        before_load.append(person.stop)
+        person.stand()
+        assert not moves()  # the stop came just before our load
+
+        person.stand()
+        assert moves()
+        person.stand()
+        assert not moves()  # a stand that ends a walk is a stop
+
+        person.stand()
+        steering.step(None)
+        person.stop()
+        assert not moves()  # it was not walking at the time
+
+        person.load_gait()
+        person.stand()
+        assert not moves()  # a driver stands the robot up for itself
+        assert person.walk()["driven"]
+
+        person.estop()
+        person.reset()
+        assert not moves()
+        assert not person.status()["torque"]
+        assert "until `robotd stand`" in said[-1]
