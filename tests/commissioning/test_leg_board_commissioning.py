@@ -127,7 +127,7 @@ def test_the_doctor_tells_what_it_hears_and_sends_no_command(harm, verdict, word
 
 
 def test_the_doctor_finds_a_stall_and_uneven_legs():
-    board, legs = stock()
+    board, legs = stock(0.002)
     board.screws[1].jammed = True
     legs.connected().driver.aim([0.005] * 8)
     legs.driver.poll()

@@ -114,8 +114,27 @@ def test_an_actuator_that_stalls_while_homing_has_no_length_and_nothing_moves():
     legs.driver.aim([0.002] * 8)
     legs.run(2)
     assert math.isnan(legs.driver.lengths[5])
-    assert "back right tibia has not been homed" in legs.driver.trouble
-    assert board.commands == [(-1,), ()]
+    assert "back right tibia has stalled" in legs.driver.trouble
+    assert board.commands == [(-1,)]
+
+
+def test_a_board_that_booted_without_motor_power_has_no_lengths_until_it_is_homed():
+    board, legs = stock(0.003)
+    board.reset()
+    for screw in board.screws:
+        screw.jammed = True
+    legs.ports.sleep_until(10)
+    for screw in board.screws:
+        screw.jammed = False
+    legs.connected().driver.clear_stalls()
+    legs.driver.aim([0.002] * 8)
+    legs.run(2)
+    assert all(map(math.isnan, legs.driver.lengths))
+    assert not board.commands
+    legs.driver.home()
+    legs.settle()
+    assert not legs.driver.trouble
+    assert legs.driver.lengths == near(true_lengths(board))
 
 
 def test_a_new_driver_finds_the_legs_as_they_were_and_moves_nothing():

@@ -18,7 +18,7 @@ class Condition(Enum):
     HOMING = "is retracting to its end switch. Wait for it"
     RESTING = "is at rest"
     MOVING = "is changing length. Wait for it"
-    STALLED = "has stalled. Check it for an obstacle, and its motor's and encoder's wires"
+    STALLED = "has stalled. Check it for an obstacle, and check its power and its wires"
     BAD_SWITCH = (
         "has an end switch that trips away from the end. "
         "Check its wire, and run `robotd calibrate --legs`"
@@ -50,6 +50,9 @@ class Actuator:
         position, before = state.positions[index] / 1000, self._position
         self._position = position
         if state.status:
+            # Found stalled at the zero that it boots with: its homing may never have begun.
+            stalled = state.status[index] == Status.ERROR
+            self._lost |= stalled and math.isnan(before) and position < JUMP
             self._believe(state.status[index], state.pwm[index])
         elif not math.isnan(before):
             self._infer(position - before, asked)

@@ -54,9 +54,11 @@ class LegBoardDriver:
         """Empty while all eight can follow `aim`."""
         if silence := self.session.trouble:
             return silence
-        for name, condition in zip(ACTUATORS, self.conditions, strict=True):
-            if condition not in (Condition.RESTING, Condition.MOVING):
-                return f"The {name} {condition.value}."
+        for name, actuator in zip(ACTUATORS, self._actuators, strict=True):
+            if actuator.fault is Condition.STALLED and math.isnan(actuator.length):
+                return f"The {name} {actuator.fault.value}, then run `robotd calibrate --legs`."
+            if actuator.condition not in (Condition.RESTING, Condition.MOVING):
+                return f"The {name} {actuator.condition.value}."
         return ""
 
     def poll(self) -> None:
@@ -103,7 +105,9 @@ class LegBoardDriver:
         self._send_and_wait(HOME)
 
     def clear_stalls(self) -> None:
-        """Let stalled actuators try again. Only homing clears a bad switch."""
+        """Let stalled actuators try again. Only homing clears a bad switch or a failed homing."""
+        if any(map(math.isnan, self.lengths)):
+            return  # the stock firmware would go on to report a false length, at rest
         stalled = [each for each in self._actuators if each.fault is Condition.STALLED]
         for actuator in stalled:
             actuator.fault, actuator.tries = None, 0

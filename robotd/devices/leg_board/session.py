@@ -80,6 +80,7 @@ class Session:
     def _open(self, now: float) -> None:
         self._opened_at = self._asked_at = now
         self._state_id = self._command_id = None
+        self.ours, self.oddities = False, []
         self._state_at = self._heard_at = -math.inf
         self._link = BoardLink(self._ports.serial(self._board.port, self._board.baud), MAX_PAYLOAD)
         self._port_trouble = ""
@@ -91,7 +92,7 @@ class Session:
         else:
             due = now - max(self._asked_at, self._heard_at) >= BOOTLOADER_TIME
         if due:
-            self._asked_at, self.ours, self.oddities = now, False, []
+            self._asked_at = now
             self._send(Frame(Topic.PUBLISHER, b""))
 
     def _take(self, frame: Frame, now: float) -> State | None:
@@ -118,7 +119,7 @@ class Session:
         else:
             return
         oddity = f"The leg board's {name} has an unknown md5, {info.md5[:32]}."
-        if not known and len(self.oddities) < 2:
+        if not known and oddity not in self.oddities and len(self.oddities) < 2:
             self.oddities.append(oddity)
             log.warning("%s", oddity)
 
