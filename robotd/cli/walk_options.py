@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ import click
 from robotd.cli.options import Number
 from robotd.clients.client import Client
 from robotd.robot.errors import InputError
+from robotd.robot.schema import canonical
 from robotd.service.protocol import MAX_COMMAND
 
 policy_option = click.option(
@@ -17,20 +19,26 @@ policy_option = click.option(
 )
 gait_option = click.option("--gait", metavar="trot|crawl", help="A gait that needs no policy.")
 
-TOP_SPEEDS = (
-    ("--speed", 0.2, "M/S", "Top speed ahead and back."),
-    ("--side-speed", 0.1, "M/S", "Top speed sideways."),
-    ("--turn-rate", 0.5, "RAD/S", "Top rate of turn."),
+TOP_SPEEDS = (  # each with its default, and that for the crawl
+    ("--speed", 0.2, 0.04, "M/S", "Top speed ahead and back."),
+    ("--side-speed", 0.1, 0.02, "M/S", "Top speed sideways."),
+    ("--turn-rate", 0.5, 0.07, "RAD/S", "Top rate of turn."),
 )
 
 
 def top_speed_options(command: Callable[..., None]) -> Callable[..., None]:
     speed = Number(0, MAX_COMMAND)
-    for name, default, unit, words in reversed(TOP_SPEEDS):
-        command = click.option(
-            name, type=speed, default=default, show_default=True, metavar=unit, help=words
-        )(command)
+    for name, usual, crawling, unit, words in reversed(TOP_SPEEDS):
+        default = partial(_default_speed, usual, crawling)
+        about = f"{words}  [default: {usual}; {crawling} with --gait crawl]"
+        command = click.option(name, type=speed, default=default, metavar=unit, help=about)(command)
     return command
+
+
+def _default_speed(usual: float, crawling: float) -> float:
+    """Click has read the options that were given before it asks for a default."""
+    gait = click.get_current_context().params.get("gait")
+    return crawling if canonical(str(gait)) == "crawl" else usual
 
 
 @dataclass(frozen=True)

@@ -92,8 +92,9 @@ class Crawl(Footing):
 
     def _stride(self, command: Array) -> Array:
         """Shares of a full stride, forward, sideways and turning, that no foot exceeds."""
-        stride: Array = command / self.top_speeds
-        return stride * SHARES / max(math.hypot(*stride.tolist()), 1)
+        asked = command / self.top_speeds
+        stride: Array = asked * SHARES / max(math.hypot(*asked.tolist()), 1)
+        return stride
 
     def _strokes(self, stride: Array) -> Array:
         """[leg, xy]: which way and how far each foot takes the path."""
@@ -102,7 +103,8 @@ class Crawl(Footing):
 
     def _phases(self, phase: float) -> Array:
         """Backward is the same gait, with the robot turned about."""
-        return phase + (OFFSETS if self._direction > 0 else 0.75 - OFFSETS)
+        phases: Array = phase + (OFFSETS if self._direction > 0 else 0.75 - OFFSETS)
+        return phases
 
     def _steady(self, stride: Array, phase: float) -> Array:
         """Where the feet are once this stride has been kept for a cycle."""

@@ -7,7 +7,7 @@ import numpy as np
 from robotd.control.estimator import Estimator
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
-from robotd.robot.values import Array, BodyState, Readings, Rows
+from robotd.robot.values import Array, BodyState, Readings
 
 LIFTED = 0.005  # leg lengths above the lowest at which a foot's target halves its vote
 SLIP_SPEED = 0.03  # m/s of disagreement with the other feet at which a foot's vote is halved
@@ -25,9 +25,9 @@ class LegOdometry(Estimator):
         super().__init__(profile)
         self._heading = self._turn = 0.0
 
-    def reset(self, position: Array, rows: Rows = ...) -> None:
-        super().reset(position, rows)
-        self._turn = 0.0
+    def discard(self) -> None:
+        """The last fit, as the feet were not carrying the body along."""
+        self._velocity[:] = self._turn = 0.0
 
     def predict(self, readings: Readings, target: Array, period: float) -> BodyState:
         velocity = self._velocity.copy()

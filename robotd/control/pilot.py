@@ -146,6 +146,8 @@ class Pilot:
     def reflect(self) -> None:
         if self._joints_fresh:
             self._estimator.correct(self.body)
+        if isinstance(self._estimator, LegOdometry) and self.state not in UPRIGHT:
+            self._estimator.discard()
         if self.state is State.STANDING and self.wants_to_walk and self._unchecked(self.controller):
             if why := self.controller.objection(self.body):
                 self._tripped[Fault.PREFLIGHT] = why

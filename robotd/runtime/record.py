@@ -131,7 +131,8 @@ class Layout:
             doubles = re.findall(r"^float64(?:\[(\d{1,4})\])? (\w+)$", schema or "", re.MULTILINE)
             self._packed = np.dtype([(name, "<f8", (int(n),) if n else ()) for n, name in doubles])
         self._end = len(CDR_HEADER) + self._packed.itemsize
-        self._time = len(CDR_HEADER) + (self._packed.fields or {})["time"][1]
+        places: Any = self._packed.fields
+        self._time = len(CDR_HEADER) + places["time"][1]
 
     def schema(self) -> str:
         shapes = {name: self.dtype[name].shape for name in FIELDS}

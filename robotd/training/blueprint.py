@@ -25,13 +25,13 @@ class Blueprint:
     """Sizes are in standing heights and the time that those take to fall, so any robot fits."""
 
     def __init__(self, robot: Description) -> None:
-        if not robot.imu:
-            raise InputError(
-                f"A student needs an IMU, and {robot.name} has none. Add 'imu' to the robot file."
-            )
         if robot.leg_board:
             raise InputError(
                 f"No student can walk {robot.name}, whose legs change length. Use --gait crawl."
+            )
+        if not robot.imu:
+            raise InputError(
+                f"A student needs an IMU, and {robot.name} has none. Add 'imu' to the robot file."
             )
         # Joints go leg by leg, as they do in the twin's state.
         joints = {name: robot.joints[name] for leg in robot.legs.values() for name in leg.joints}

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from robotd.cli.drive import drive
 from robotd.control.crawl import Crawl
 from robotd.control.crawl_path import MIDDLE, FootPath
 from robotd.control.policy.policy import standing_state
@@ -139,3 +140,10 @@ def test_legs_that_cannot_follow_the_path_are_refused():
 )
 def test_a_gait_or_shape_that_the_robot_cannot_do_gets_a_clear_answer(options, words):
     assert words in invoke("walk", "--sim", "--fast", *options, status=2)
+
+
+def test_a_sticks_whole_travel_is_of_use_and_reaches_top_speed():
+    options = drive.make_context("drive", ["--gait", "Crawl"]).params
+    tops = [options[name] for name in ("speed", "side_speed", "turn_rate")]
+    assert tops / Walker((0.05, 0.095)).crawl.top_speeds == pytest.approx(1.1, abs=0.05)
+    assert drive.make_context("drive", ["--gait", "trot"]).params["speed"] == 0.2

@@ -68,6 +68,7 @@ def test_it_gets_up_and_lies_down_gently_at_any_shape(shape):
     assert rig.world.truth()[2] == pytest.approx(released_at, abs=0.005)
     assert abs(np.diff(rig.ticks["true_position"][:, 2])).max() / 0.02 < 0.5
     assert rig.tilt < 1
+    assert abs(angles_of(*rig.ticks["orientation"][-1])[2]) < 0.002  # dragged feet are no turn
     assert rig.lengths == list(shape * 4)
 
 
