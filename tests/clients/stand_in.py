@@ -39,7 +39,7 @@ class Notebook:
             self.pollers.add(client)
         if request.op == "profile":
             return profile().model_dump()
-        return {"state": "standing", "driven": self.driven, "loop_pid": 1}
+        return {"state": "standing", "fault": None, "driven": self.driven, "loop_pid": 1}
 
     def farewell(self, client):
         """It keeps no seat."""

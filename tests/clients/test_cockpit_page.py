@@ -166,13 +166,38 @@ def test_a_fault_is_told_in_plain_words_and_leaves_the_controls_on_every_screen(
 @pytest.mark.parametrize("name", ["spotmicro", "dyret"])
 def test_the_drawn_feet_are_where_the_kinematics_puts_them(page, name):
     profile = stand_in.profile(name)
-    angles = np.random.default_rng(0).uniform(profile.lower, profile.upper)
+    rng = np.random.default_rng(0)
+    angles, lengths = rng.uniform(profile.lower, profile.upper), rng.uniform(0, 0.05, 8)
     legs = page.evaluate(
         "async (args) => (await import('./skeleton.js')).skeleton(...args)",
-        [profile.model_dump(mode="json"), angles.tolist()],
+        [profile.model_dump(mode="json"), angles.tolist(), lengths.tolist()],
     )
-    feet = Kinematics(profile.legs, profile.joints).feet(angles)
-    assert np.array(legs)[:, -1] == pytest.approx(feet)
+    kinematics = Kinematics(profile.legs, profile.joints)
+    kinematics.extend(lengths)
+    assert np.array(legs)[:, -1] == pytest.approx(kinematics.feet(angles))
+
+
+def test_the_cost_map_has_a_row_for_each_femur_and_marks_the_present_shape(page):
+    adaptation = {
+        "method": "paper", "hardness": 99.6, "roughness": None, "cost_of_transport": None,
+        "evaluations": 1, "femurs": [0, 0.0125], "tibias": [0, 0.02, 0.04],
+        "cost_map": [[20, None, 22], [23, 24, 25]], "shape": [0.0125, 0.04],
+    }
+    lengths = [0.0125, 0.04] * 3 + [0.011, None]
+    shown = page.evaluate(
+        """async (args) => {
+            (await import("./morphology.js")).showMorphology(...args);
+            const parts = ["#cost-map td", ".current", "#lengths td", "#terrain-card output"];
+            return parts.map((part) => [...document.querySelectorAll(part)].map((e) => e.innerText));
+        }""",
+        [{"lengths": lengths, "adaptation": adaptation}, stand_in.profile("dyret").model_dump()],
+    )
+    assert [" ".join(words).replace("\N{EN DASH}", "?") for words in shown] == [
+        "20.0 ? 22.0 23.0 24.0 25.0",
+        "25.0",
+        "12.5 12.5 12.5 11 40 40 40 ?",
+        "100 ? ?",
+    ]
 
 
 def test_closing_the_tab_stops_the_robot(page, robot):

@@ -180,6 +180,12 @@ def test_policies_are_offered_by_name_and_a_broken_one_is_left_out(home):
     assert ["broken.onnx" in words for words in warnings] == [True]
 
 
+def test_dyret_is_offered_its_crawl_at_the_crawls_own_speed():
+    offers = Repertoire({}, {}, {}, TOP).offers(profile("dyret"))
+    assert list(offers) == ["crawl"]
+    assert 0.02 < offers["crawl"].top[0] < 0.05
+
+
 def test_a_port_in_use_is_named(daemon):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = CliRunner().invoke(main.robotd, ["cockpit", "--port", taken.getsockname()[1]])

@@ -9,6 +9,7 @@ from robotd.clients.client import Client
 from robotd.clients.cockpit.helm import Helm
 from robotd.clients.cockpit.messages import FRAME_TIME
 from robotd.clients.cockpit.repertoire import Repertoire
+from robotd.clients.words import concerns
 from robotd.robot.errors import RobotdError
 from robotd.robot.profile import Profile
 
@@ -39,6 +40,7 @@ class Lookout:
                 "stamp": stamp,
                 "status": status,
                 "absence": absence,
+                "alert": _alert(status) if status else "",
                 "holder": helm.holder and helm.holder.number,
                 "choice": helm.choice,
                 "loading": helm.loading,
@@ -64,3 +66,9 @@ class Lookout:
             self.robot = json.dumps({"kind": "robot", "profile": profile, "offers": tops})
             self._described = status["loop_pid"]
         return dict(status)
+
+
+def _alert(status: dict[str, Any]) -> str:
+    """What needs the user, in words for a page with buttons."""
+    fault = [f"{status['message']} Then press Reset."] if status["fault"] else []
+    return " ".join(fault + concerns(status | {"fault": None}))

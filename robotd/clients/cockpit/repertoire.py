@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from robotd.clients.client import Client
 from robotd.clients.controls import Speeds
+from robotd.control.crawl import Crawl
 from robotd.control.policy.files import shipped_policies
 from robotd.robot.errors import InputError
 from robotd.robot.locations import policies_folder
@@ -66,10 +69,14 @@ class Repertoire:
         offers = {}
         for name, build in GAITS.items():
             try:
-                build(profile)
+                gait = build(profile)
             except InputError:  # it is not for this robot
                 continue
-            offers[name] = Offer(partial(Client.load_gait, name=name), self.top)
+            top = self.top
+            if isinstance(gait, Crawl):  # so slow that it would use a sliver of the stick's travel
+                gait.fit(np.tile(profile.travel or (0, 0), len(profile.legs)))
+                top = tuple(np.minimum(top, gait.top_speeds).tolist())
+            offers[name] = Offer(partial(Client.load_gait, name=name), top)
         return offers
 
 

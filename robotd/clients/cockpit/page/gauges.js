@@ -9,7 +9,8 @@ const AXES = [
   { label: "Turn left", unit: " rad/s", sense: -1 },
 ];
 const FULL_SCALE = 1.5; // top speeds
-const SMOOTHING = 0.1; // of the way to each new reading, which irons out the stride
+const FRAME_RATE = 20; // Hz
+const STRIDE_RATE = 2; // Hz, about; speeds are averaged over a stride
 const FRAMES_PER_FIGURE = 5; // so that numbers can be read
 const TRACE_POINTS = 61;
 const ROOM = 25; // °C
@@ -17,6 +18,7 @@ const NEARLY_FLAT = 1.05; // of the lowest voltage allowed
 
 export class Gauges {
   #velocity = [0, 0, 0];
+  #recent = [];
   #trace = [];
   #frames = 0;
   #slowest = 0;
@@ -36,12 +38,14 @@ export class Gauges {
   show(status, top) {
     const due = this.#frames++ % FRAMES_PER_FIGURE === 0;
     this.#slowest = Math.max(this.#slowest, status.latency_us);
+    const stride = FRAME_RATE / (this.profile.crawl?.frequency ?? STRIDE_RATE);
+    this.#recent = [...this.#recent, status.velocity].slice(-Math.round(stride));
     AXES.forEach(({ unit, sense }, i) => {
       const [, track, number] = this.rows[i].children;
       const asked = status.driven ? status.command[i] : 0;
       const scale = FULL_SCALE * Math.max(top[i], Math.abs(asked), 0.01);
       const share = (speed) => clamp((sense * speed) / scale, -1, 1).toFixed(2);
-      this.#velocity[i] += SMOOTHING * ((status.velocity[i] ?? 0) - this.#velocity[i]);
+      this.#velocity[i] = this.#recent.reduce((sum, speeds) => sum + speeds[i], 0) / this.#recent.length;
       track.style.setProperty("--measured", share(this.#velocity[i]));
       track.style.setProperty("--asked-at", share(asked));
       if (due) write(number, figure(this.#velocity[i], top[i] < 0.1 ? 3 : 2, unit));

@@ -44,7 +44,7 @@ function meet(robot) {
   write($("name"), robot.profile.name);
   document.title = `${robot.profile.name} · robotd`;
   gauges = new Gauges(robot.profile);
-  stage.profile = robot.profile;
+  stage.meet(robot.profile);
 }
 
 // Commands answer frames, so a page that hears nothing sends none.
@@ -57,7 +57,7 @@ function follow(frame) {
     link.send("steer", { push: hands.push });
   }
   showState(status.state, status.state.replace("_", " "));
-  showAlert(concerns(status));
+  showAlert(frame.alert);
   showHint(frame);
   $("twin").hidden = !status.sim;
   if (frame.holder && frame.holder !== number) $("choice").value = frame.choice;
@@ -76,11 +76,6 @@ function follow(frame) {
 function setHelm(mine) {
   if (atHelm && !mine) hands.forget();
   document.body.classList.toggle("at-helm", (atHelm = mine));
-}
-
-function concerns(status) {
-  const fault = status.fault && `${status.message} Then press Reset.`;
-  return [fault, status.trouble, status.recorder_problem].filter(Boolean).join(" ");
 }
 
 function hint({ status, holder, loading, choice }) {

@@ -4,8 +4,9 @@ import { clamp } from "./dom.js";
 import { aboutX, aboutY, aboutZ, add, attitude, dot, mix, normal, skeleton, times, trunk } from "./skeleton.js";
 
 const EASING = 0.045; // s, to glide from one status to the next
-const STILL = 0.004; // rad, or leg lengths; a smaller change is not worth a repaint
-const DISTANCE = 5; // from the camera to the robot, in leg lengths, as are the sizes below
+const STILL = 0.004; // rad, or sizes; a smaller change is not worth a repaint
+const DISTANCE = 5; // to the camera. From here on, lengths are in the robot's own size
+const TALLEST = 0.8; // that the robot stands
 const FLOOR = 3.2;
 const TILE = 0.5;
 const LIGHT = [-0.35, 0.4, 0.85];
@@ -20,6 +21,7 @@ const shade = (colour, light) => `rgb(${times(colour, light).map(Math.round)})`;
 
 export class Stage {
   profile = null;
+  #size = 1; // m
   #camera = { around: -1.05, above: 0.4 };
   #goal = null;
   #pose = null; // joints, tilt, heading and place, as drawn
@@ -39,6 +41,14 @@ export class Stage {
     this.#orbitOnDrag();
   }
 
+  meet(profile) {
+    const { legs, stand, travel } = profile;
+    const points = skeleton(profile, stand, legs.flatMap(() => travel ?? [0, 0])).flat();
+    this.profile = profile;
+    this.#size = Math.max(...points.map(([x, , z]) => Math.max(-z / TALLEST, 2 * Math.abs(x))));
+    this.#pose = this.#goal = null;
+  }
+
   follow(status, top) {
     const { joints, legs, rest, stand } = this.profile;
     if (!legs.length) return;
@@ -49,7 +59,7 @@ export class Stage {
     const push = status.command.map((speed, i) => (status.driven ? clamp(speed / top[i] || 0, -1, 1) : 0));
     const velocity = status.torque ? [status.velocity[0] ?? 0, status.velocity[1] ?? 0, 0] : [0, 0, 0];
     this.#goal = { angles, tilt: [roll, pitch], yaw, push, velocity, lengths: status.lengths ?? [] };
-    if (this.#pose?.angles.length !== angles.length) this.#pose = { ...this.#goal, place: [0, 0, 0] };
+    this.#pose ??= { ...this.#goal, place: [0, 0, 0] };
     this.#schedule();
   }
 
@@ -70,7 +80,7 @@ export class Stage {
     this.#waiting = true;
     requestAnimationFrame((time) => {
       this.#waiting = false;
-      this.#advance(Math.min((time - this.#time) / 1000, 0.2));
+      if (this.#pose) this.#advance(Math.min((time - this.#time) / 1000, 0.2));
       this.#time = time;
     });
   }
@@ -90,11 +100,6 @@ export class Stage {
     this.#painted = now;
     this.#paint();
     if (!matchMedia("(prefers-reduced-motion)").matches) this.#schedule();
-  }
-
-  get #size() {
-    const { thigh, shank, offset, hip } = this.profile.legs[0];
-    return Math.max(Math.hypot(...thigh) + Math.hypot(...shank) + Math.abs(offset[1]), 2 * Math.abs(hip[0]));
   }
 
   // From the frame that turns with the robot and rests on the floor: x right, y up, z towards us.
