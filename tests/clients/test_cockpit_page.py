@@ -179,16 +179,22 @@ def test_the_drawn_feet_are_where_the_kinematics_puts_them(page, name):
 
 def test_the_cost_map_has_a_row_for_each_femur_and_marks_the_present_shape(page):
     adaptation = {
-        "method": "paper", "hardness": 99.6, "roughness": None, "cost_of_transport": None,
-        "evaluations": 1, "femurs": [0, 0.0125], "tibias": [0, 0.02, 0.04],
-        "cost_map": [[20, None, 22], [23, 24, 25]], "shape": [0.0125, 0.04],
+        "method": "paper",
+        "hardness": 99.6,
+        "roughness": None,
+        "cost_of_transport": None,
+        "evaluations": 1,
+        "femurs": [0, 0.0125],
+        "tibias": [0, 0.02, 0.04],
+        "cost_map": [[20, None, 22], [23, 24, 25]],
+        "shape": [0.0125, 0.04],
     }
     lengths = [0.0125, 0.04] * 3 + [0.011, None]
     shown = page.evaluate(
         """async (args) => {
             (await import("./morphology.js")).showMorphology(...args);
             const parts = ["#cost-map td", ".current", "#lengths td", "#terrain-card output"];
-            return parts.map((part) => [...document.querySelectorAll(part)].map((e) => e.innerText));
+            return parts.map((p) => [...document.querySelectorAll(p)].map((e) => e.innerText));
         }""",
         [{"lengths": lengths, "adaptation": adaptation}, stand_in.profile("dyret").model_dump()],
     )

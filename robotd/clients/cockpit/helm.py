@@ -57,7 +57,8 @@ class Helm:
         except RobotdError as error:
             if page is self.holder:
                 self._vacate()
-            page.notices.append(str(error).replace("run `robotd reset`", "press Reset"))
+            words = str(error).replace("run `robotd reset`", "press Reset")
+            page.notices.append(words.replace("Start again.", "Press Stand to go on."))
 
     async def farewell(self, page: Page) -> None:
         await self.obey(page, Order(op="let_go"))
@@ -106,12 +107,18 @@ class Helm:
                 self.walking = False
                 await asyncio.to_thread(seat.stop)
             elif order.op == "steer" and self.walking and timely:
-                self._steered, before = self.clock(), self._steered
-                if not (await asyncio.to_thread(seat.command, *speeds))["driven"]:
-                    self._steered = before
-                    self._notice_stall()
-                    if self.walking:
-                        raise RobotdError(STOPPED)
+                await self._steer(seat, speeds)
+
+    async def _steer(self, seat: Client, speeds: list[float]) -> None:
+        self._steered, before = self.clock(), self._steered
+        brief = await asyncio.to_thread(seat.command, *speeds)
+        if brief["fault"]:  # which every page shows
+            self._vacate()
+        elif not brief["driven"]:
+            self._steered = before  # the deadman may have got there first
+            self._notice_stall()
+            if self.walking:
+                raise RobotdError(STOPPED)
 
     async def _stand(self, page: Page, choice: str) -> None:
         """The slow load comes second, so that nothing moves long after the button was pressed."""

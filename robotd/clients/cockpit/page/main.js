@@ -33,6 +33,7 @@ function hear(message) {
   if (message.kind === "frame") follow(message);
   if (message.kind === "notice") {
     notice = { words: message.words, until: performance.now() + NOTICE_TIME };
+    $("view").scrollIntoView({ block: "nearest" });
     hands.forget();
   }
 }

@@ -50,11 +50,8 @@ export class Stage {
   }
 
   follow(status, top) {
-    const { joints, legs, rest, stand } = this.profile;
-    if (!legs.length) return;
-    const angles = joints.map(
-      (name, i) => status.joints[name].position ?? status.joints[name].target ?? (rest ?? stand)[i],
-    );
+    if (!this.profile.legs.length) return;
+    const angles = status.estimated_position.map((angle, i) => angle ?? this.profile.stand[i]);
     const [roll, pitch, yaw] = attitude(status.orientation);
     const push = status.command.map((speed, i) => (status.driven ? clamp(speed / top[i] || 0, -1, 1) : 0));
     const velocity = status.torque ? [status.velocity[0] ?? 0, status.velocity[1] ?? 0, 0] : [0, 0, 0];
