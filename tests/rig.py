@@ -91,3 +91,12 @@ def two_buses():
     }
     buses = {name: {"driver": "dynamixel2", "port": name} for name in ("front", "rear")}
     return {"buses": buses, "joints": joints}
+
+
+def senses():
+    """Changes to `description` that add foot sensors, a camera and a receiver."""
+    return {
+        "feet": {"driver": "optoforce", "port": "feet", "channels": ["RR", "FR", "FL", "RL"]},
+        "camera": {"driver": "realsense", "position": [0.13, 0, 0.3], "pitch": 0.8},
+        "gnss": {"driver": "ublox", "port": "gnss", "position": [0.1, 0, 0.2]},
+    }

@@ -10,6 +10,7 @@ from robotd.robot.sense_trouble import Trouble
 from robotd.robot.values import Array
 
 FOOT_SLOTS = 5  # samples in one tick, which keeps up with ticks of 20 Hz or more
+BACKLOG = 100  # samples that may wait for a slot
 FOOT_VALUES = 12  # x, y and z of each leg
 NO_FIX = (math.nan,) * 4
 
@@ -25,6 +26,7 @@ SENSED: dict[str, Callable[[Profile], int]] = {
 
 def foot_fields(trouble: Trouble, samples: list[Sequence[float]]) -> list[float]:
     """Takes the oldest out of `samples`, as many as fit."""
+    del samples[:-BACKLOG]
     taken = samples[:FOOT_SLOTS]
     del samples[:FOOT_SLOTS]
     padding = [math.nan] * (FOOT_VALUES * (FOOT_SLOTS - len(taken)))

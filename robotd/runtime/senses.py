@@ -1,6 +1,6 @@
 """A real robot's foot sensors and receiver, as the record's fields."""
 
-from robotd.devices.optoforce import RATE, Optoforce
+from robotd.devices.optoforce import Optoforce
 from robotd.devices.ports import Ports
 from robotd.devices.stream import Sample, Stream
 from robotd.devices.ublox import Ublox
@@ -30,7 +30,6 @@ class Senses:
         fields = []
         if self._feet:
             self._backlog += self._feet.drain()
-            del self._backlog[:-RATE]
             fields += foot_fields(self._feet.trouble, self._backlog)
         elif self._robot.feet:
             fields += foot_fields(Trouble.UNTARED, [])

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from robotd.devices.cameras import Camera
-from robotd.devices.ports import Ports, SystemPorts
+from robotd.devices.ports import Ports
 from robotd.robot.errors import InputError
 from robotd.robot.robot_file import RobotFile, is_mjcf
 from robotd.robot.values import Array
+from robotd.service.camera_process import CameraProcess
 from robotd.service.setup import Setup
 
 
@@ -20,12 +21,14 @@ def open_camera(
     """InputError if the robot has none. One that is only missing shows in `Camera.frame`.
 
     Only the twin's camera uses `latest`, which gives the newest tick's row, and `width`, which is
-    the most pixels that it casts across.
+    the most pixels that it casts across. Building it stalls other threads, so do that at rest.
+    `ports` is for emulated wires in simulated time.
     """
     if not setup.twin:
         if not setup.description or not setup.description.camera:
             raise InputError(f"This robot has no camera. Add `camera` to {setup.path}.")
-        return (ports or SystemPorts()).camera(setup.description.camera)
+        real = setup.description.camera
+        return ports.camera(real) if ports else CameraProcess(real)
 
     from robotd.sim.camera import UNSAID_RATE, WIDTH, TwinCamera
     from robotd.sim.twin import load_twin

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from robotd.devices.ports import SystemPorts
 from robotd.robot.errors import RobotdError
@@ -101,6 +101,12 @@ class Supervisor:
         """Take in the ticks that have come since the last heartbeat. Hold `changed`."""
         if self.loop and self.ticking:
             self._listen(self.loop)
+
+    def latest(self) -> Any:
+        """The newest tick's row. RobotdError while there is no loop."""
+        with self.changed:
+            self.catch_up()
+            return self._follower().journal.latest()
 
     def estop(self) -> None:
         """Works also while there is no loop. Hold `changed`."""

@@ -2,6 +2,7 @@
 
 import math
 
+import mujoco
 import numpy as np
 
 from robotd.devices.optoforce import FULL_SCALE
@@ -26,7 +27,7 @@ class Feet:
     """The ground's force on each leg's last link, in that link's axes."""
 
     def __init__(self, world: World, robot: Description, feet: FootSensors) -> None:
-        model, self._data, self._rng = world.model, world.data, world.rng.spawn(1)[0]
+        model, self._world, self._rng = world.model, world, world.rng.spawn(1)[0]
         self._scale, self._links = np.array(feet.counts_per_newton), []
         for leg in robot.legs.values():
             link = model.joint(leg.joints[-1]).bodyid[0]
@@ -40,8 +41,12 @@ class Feet:
         return list((self.counts / self._scale).ravel().tolist())
 
     def _feel(self, _: float) -> None:
-        axes = self._data.xmat[self._links].reshape(-1, 3, 3)
-        forces = (self._data.cfrc_ext[self._links, None, 3:] @ axes)[:, 0]
+        data, surface = self._world.data, self._world.surface
+        mujoco.mj_rnePostConstraint(self._world.model, data)
+        axes = data.xmat[self._links].reshape(-1, 3, 3)
+        forces = (data.cfrc_ext[self._links, None, 3:] @ axes)[:, 0]
+        if surface:
+            forces *= surface.tip_shares(self._links)[:, None]
         counts = self._rng.normal(forces * self._scale, FORCE_NOISE)
         self.counts = counts.round().clip(-FULL_SCALE, FULL_SCALE)
 

@@ -15,14 +15,16 @@ from robotd.robot.values import Array
 
 FILL = 0.02  # m from the floor up to the mean of the relief
 CHANGE_TIME = 0.5  # s, the time constant in which one surface becomes another
-SINKING_TIME = 0.1  # s
+IMPEDANCE = 0.2  # so low that a contact is nearly a plain spring and damper
+GRIP_RATIO, GRIP_RATE = 100.0, 200.0  # with these, the second in 1/s, a foot still does not creep
 WAVES = 16  # in each of the two kinds of relief
 STONE_WAVE, BUMP_WAVE = 0.06, 0.35  # m, their typical lengths
 
 
 class Material(NamedTuple):
     friction: float
-    softness: float  # s, the time constant of the critically damped contact
+    stiffness: float  # N/m of a rubber foot on it
+    damping: float  # N s/m
     sinkage: float  # m/N, which does not spring back
     stones: float  # m rms
     bumps: float  # m rms
@@ -33,11 +35,11 @@ class Material(NamedTuple):
 # Friction is that of rubber on the solid ones, and the grains' own on the loose ones. The relief of
 # concrete and gravel gives the roughness that DyRET measured; the other figures are estimates.
 MATERIALS = {
-    "concrete": Material(0.9, 0.01, 0.0, 0.0003, 0.001),
-    "road": Material(0.8, 0.01, 0.0, 0.0015, 0.002),  # concrete with cracks and debris
-    "grass": Material(0.6, 0.015, 0.00005, 0.001, 0.004, blades=0.006),  # light, on dry earth
-    "gravel": Material(0.5, 0.02, 0.0003, 0.0035, 0.0032),
-    "sand": Material(0.6, 0.03, 0.0007, 0.0003, 0.002),
+    "concrete": Material(0.9, 20_000, 40, 0.0, 0.0003, 0.001),
+    "road": Material(0.8, 20_000, 40, 0.0, 0.0015, 0.002),  # concrete with cracks and debris
+    "grass": Material(0.6, 15_000, 40, 0.00005, 0.001, 0.004, blades=0.006),  # on dry earth
+    "gravel": Material(0.5, 10_000, 30, 0.0003, 0.0035, 0.0032),
+    "sand": Material(0.6, 7_000, 20, 0.0006, 0.0003, 0.002),
 }
 
 
@@ -51,6 +53,7 @@ class Surface:
         lengths = np.repeat([STONE_WAVE, BUMP_WAVE], WAVES) * 2 ** rng.uniform(-0.5, 0.5, 2 * WAVES)
         angles, self._phases = rng.uniform(0, math.tau, (2, 2 * WAVES))
         self._waves = math.tau / lengths * np.array([np.cos(angles), np.sin(angles)])
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, GRIP_RATIO
         floor.name = floor.name or "robotd_floor"
         self._floor = floor.name
         self._patches = [_add_patch(spec, sole, i) for i, sole in enumerate(_soles(spec, floor))]
@@ -60,10 +63,16 @@ class Surface:
         self._pairs = np.array([model.pair(name).id for name, _ in self._patches])
         self._mocaps = np.array([model.body(name).mocapid[0] for name, _ in self._patches])
         self._soles = np.array([model.geom(sole).id for _, sole in self._patches])
-        self._bodies, self._radii = model.geom_bodyid[self._soles], model.geom_size[self._soles, 0]
+        self._radii = model.geom_size[self._soles, 0]
         is_capsule = model.geom_type[self._soles] == mujoco.mjtGeom.mjGEOM_CAPSULE
         self._half_lengths = model.geom_size[self._soles, 1:2] * is_capsule[:, None]
-        self._sunk = np.zeros(len(self._soles))
+        self._sunk, self._depths = np.zeros((2, len(self._soles)))
+        # MuJoCo wants stiffness and damping negative, and for each kilogram that the foot feels.
+        self._per_mass = (IMPEDANCE - 1) * model.body_invweight0[model.geom_bodyid[self._soles], :1]
+        model.pair_solimp[self._pairs, :2] = IMPEDANCE
+        model.pair_solreffriction[self._pairs] = -1, -GRIP_RATE * IMPEDANCE
+        mujoco.mj_kinematics(model, data)
+        self.advance(0)
 
     def lead_onto(self, name: str) -> None:
         """Takes about two seconds, in which the ground moves by a few millimetres."""
@@ -74,7 +83,7 @@ class Surface:
         self.material += (self._wanted - self.material) * (elapsed / CHANGE_TIME)
         material = Material(*self.material.tolist())
         model.pair_friction[self._pairs, :2] = material.friction
-        model.pair_solref[self._pairs, 0] = material.softness
+        model.pair_solref[self._pairs] = self._per_mass * [material.stiffness, material.damping]
 
         axes = data.geom_xmat[self._soles, 2::3]
         centres = data.geom_xpos[self._soles] - self._half_lengths * np.sign(axes[:, 2:]) * axes
@@ -84,12 +93,26 @@ class Surface:
         normals[:, :2] = (np.cos(phases) * -sizes) @ self._waves.T
         normals /= np.hypot.reduce(normals, axis=1, keepdims=True)
 
-        pressed = material.sinkage * data.cfrc_ext[self._bodies, 5]
-        self._sunk[centres[:, 2] > level] = 0  # out of its pit
-        self._sunk += np.maximum(pressed - self._sunk, 0) * (elapsed / SINKING_TIME)
+        # Of the depth that a foot will have reached by the next call, a share stays as a pit.
+        before, self._depths = self._depths, level - centres[:, 2]
+        coming, share = (
+            2 * self._depths - before,
+            1 - 1 / (1 + material.stiffness * material.sinkage),
+        )
+        self._sunk = np.maximum(self._sunk * (self._depths > 0), share * coming)
         centres[:, 2] = level - np.minimum(self._sunk, material.fill)
         data.mocap_pos[self._mocaps] = centres - self._radii[:, None] * normals
         data.mocap_quat[self._mocaps] = normals @ _TILT + [1, 0, 0, 0]
+
+    def tip_shares(self, links: list[int]) -> Array:
+        """How much of its load each link's very tip bears. Sunk by its radius, it bears half.
+
+        DyRET's sensors read less on gravel than its weight must put on a foot, so the leg around a
+        sunken sensor has to take the rest.
+        """
+        shares = np.ones(self._model.nbody)
+        shares[self._model.geom_bodyid[self._soles]] = self._radii / (self._radii + self._sunk)
+        return shares[links]
 
     def seen_heights(self, places: Array, rng: np.random.Generator) -> Array:
         """Of the untrodden ground at these x and y, with what grows on it."""

@@ -47,11 +47,9 @@ class World:
             spec.add_sensor(type=kind_of, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="imu")
         self.model = model = spec.compile()
         self.data = data = mujoco.MjData(model)
-        # Each is given the time since its last call, and finds `data.cfrc_ext` up to date.
-        self.watchers: list[Callable[[float], None]] = []
+        self.watchers: list[Callable[[float], None]] = []  # given the time since the last call
         self._watched_at = 0.0
         if self.surface:
-            self.surface.bind(model, data)
             self.watchers.append(self.surface.advance)
         self._trunk = model.jnt_bodyid[0]
         model.body_mass[self._trunk] += scene.payload
@@ -79,6 +77,8 @@ class World:
         self._slides = [model.actuator(name).id for name in slides]
         for name, screw in zip(slides, self.screws, strict=True):
             data.joint(name).qpos = screw.length
+        if self.surface:
+            self.surface.bind(model, data)
         mujoco.mj_forward(model, data)
         self.average_over(1)
 
@@ -127,7 +127,6 @@ class World:
             self._recent.append((self.data.qfrc_actuator.copy(), self.data.qvel.copy()))
             while self.watchers and self.data.time > self._watched_at + WATCH - 1e-6:
                 self._watched_at += WATCH
-                mujoco.mj_rnePostConstraint(self.model, self.data)
                 for watch in self.watchers:
                     watch(WATCH)
 
