@@ -112,7 +112,7 @@ class Surface:
         """
         shares = np.ones(self._model.nbody)
         shares[self._model.geom_bodyid[self._soles]] = self._radii / (self._radii + self._sunk)
-        return shares[links]
+        return np.asarray(shares[links])
 
     def seen_heights(self, places: Array, rng: np.random.Generator) -> Array:
         """Of the untrodden ground at these x and y, with what grows on it."""
