@@ -24,6 +24,8 @@ bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.tick
 	$(BIN)/python -m benchmarks.daemon
 	$(BIN)/python -m benchmarks.cockpit
+	$(BIN)/python -m benchmarks.odometry
+	$(BIN)/python -m benchmarks.ros2_square
 
 # The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:

@@ -88,7 +88,7 @@ def test_a_peer_drives_a_square_and_never_overrules_a_person(monkeypatch):
         with daemon(*TWIN) as (_, client):
             stays(client, ahead, "passive")
             assert client.status()["odometry"]["distance"] == 0
-            assert abs(place) > 0.02
+            assert abs(heading) > 1  # a whole turn, which the new daemon knows nothing of
             assert peer.pose() == pytest.approx((place, heading), abs=0.015)
             client.stand()
             walks(client, ahead, [0.15, 0, 0])
