@@ -135,8 +135,9 @@ class Client:
         """The figures of `robotd walk --json`, for the latest walk."""
         return self._request("summary")
 
-    def stand(self) -> Brief:
-        return self._order("stand")
+    def stand(self, to_drive: bool = False) -> Brief:
+        """Unless it is for this client `to_drive`, a waiting `robotd ros2` may then steer."""
+        return self._order("stand", to_drive=to_drive)
 
     def load_gait(self, name: str = "trot") -> Brief:
         return self._order("load", name=name)

@@ -88,7 +88,7 @@ class Driver:
         client = self._client
         match action:
             case Action.STAND:
-                client.stand()
+                client.stand(to_drive=True)
                 self._engaged = self._raised = True
             case Action.STOP:
                 client.stop()

@@ -44,6 +44,7 @@ class Request(Section):
     size: Annotated[int, Field(ge=0, le=MAX_BUNDLE)] = 0  # of the bundle that follows the line
     command: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
     duration: Annotated[float, Field(gt=0)] | None = None
+    to_drive: bool = False  # a `stand` for this client's own walk, and no go-ahead to others
     femur: float | None = None
     tibia: float | None = None
 
@@ -98,7 +99,7 @@ class Desk:
             case "stand":
                 self._require_ready()
                 self._stands += 1
-                if client is not self._driver and not supervisor.news["driven"]:
+                if not (request.to_drive or supervisor.news["driven"]):
                     self._go_ahead = self._stands
                 supervisor.ask({"order": "stand"})
             case "walk":

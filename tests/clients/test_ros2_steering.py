@@ -40,9 +40,9 @@ def test_only_a_plain_stand_lets_the_stream_move_the_robot():
         person.stop()
         assert not moves()  # it was not walking at the time
 
+        person.stand(to_drive=True)
+        assert not moves()
         person.load_gait()
-        person.stand()
-        assert not moves()  # a driver stands the robot up for itself
         assert person.walk()["driven"]
 
         person.estop()

@@ -132,7 +132,7 @@ class Helm:
         try:
             self._seat = seat = await asyncio.to_thread(Client, self._socket)
             if page is self.holder:
-                await asyncio.to_thread(seat.stand)
+                await asyncio.to_thread(seat.stand, to_drive=True)
                 self._stood, self.raised = self.clock(), True
             if page is self.holder:
                 await asyncio.to_thread(offer.load, seat)
