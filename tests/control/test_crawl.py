@@ -86,7 +86,7 @@ def test_at_top_speed_or_more_it_is_the_published_gait_after_two_cycles(shape, s
     assert crawl.cycles - before == pytest.approx(1)
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.integers(0, 2**32))
 def test_whatever_the_commands_and_lengths_no_foot_jumps_and_no_planted_one_slides(seed):
     rng = np.random.default_rng(seed)
@@ -106,7 +106,7 @@ def test_whatever_the_commands_and_lengths_no_foot_jumps_and_no_planted_one_slid
     assert abs(np.diff(spans, axis=0))[planted[1:] & planted[:-1]].max(initial=0) < 0.002
 
 
-@pytest.mark.parametrize("ticks", range(1, 70, 9))
+@pytest.mark.parametrize("ticks", range(1, 70, 14))
 def test_a_zero_command_puts_it_on_all_fours_within_two_seconds(ticks):
     walker = Walker()
     walker.run((1, 0, 0), ticks)

@@ -42,7 +42,7 @@ def rig():
     return Dyret()
 
 
-def test_it_crawls_through_a_change_of_shape_a_stall_and_a_restart(rig):
+def test_it_crawls_through_a_change_of_shape_a_stall_and_a_restart_but_not_a_homing(rig):
     rig.crawl()
     servos = rig.ports.wires[rig.description.buses["servos"].port].device.servos
     assert [servo[X.p_gain] for servo in servos] == [1024, 844, 844] * 4
@@ -72,6 +72,10 @@ def test_it_crawls_through_a_change_of_shape_a_stall_and_a_restart(rig):
     assert rig.lengths == pytest.approx(left, abs=0.001)
     assert rig.robot.world.truth()[2] > 0.5
 
+    rig.board.reset()  # the board's own restart, after which it homes
+    rig.run_until(State.LYING_DOWN, seconds=6)
+    assert "is homing" in rig.pilot.particulars
+
 
 def test_a_lost_board_matters_only_if_the_legs_were_moving(rig):
     rig.crawl()
@@ -90,13 +94,6 @@ def test_a_lost_board_matters_only_if_the_legs_were_moving(rig):
     rig.run_until(State.LYING_DOWN, seconds=3.2)
     assert rig.pilot.fault is Fault.LENGTHS_UNKNOWN
     assert rig.keeps_its_shape()
-
-
-def test_it_lies_down_if_the_board_restarts_and_homes(rig):
-    rig.crawl()
-    rig.board.reset()
-    rig.run_until(State.LYING_DOWN, seconds=6)
-    assert "is homing" in rig.pilot.particulars
 
 
 @pytest.mark.parametrize("why", ["silent", "homing"])
