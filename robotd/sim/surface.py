@@ -128,7 +128,9 @@ _TILT = np.array([[0, 0, 1, 0], [0, -1, 0, 0], [1, 0, 0, 0]], float)
 
 def _sizes(material: Material) -> Array:
     """Each wave's amplitude."""
-    return np.array([material.stones, material.bumps]).repeat(WAVES) * math.sqrt(2 / WAVES)
+    return np.repeat(
+        [rms * math.sqrt(2 / WAVES) for rms in (material.stones, material.bumps)], WAVES
+    )
 
 
 def _soles(spec: Any, floor: Any) -> list[Any]:
