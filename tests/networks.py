@@ -100,6 +100,14 @@ SENSES = [
 ]
 GRAVITY_X = 18  # in the walking policy's frame
 HEIGHT, RESIDUAL = 0.175, 0.02  # m
+GENERATOR = {
+    "frequency": 2.6,
+    "frequency_scale": 0.5,
+    "lift": 0.03,
+    "feet": [[x, y, -HEIGHT] for x in (0.093, -0.093) for y in (0.094, -0.094)],
+    "residual_scale": [RESIDUAL] * 3,
+}
+STEPPING = {"output": "action", "type": "trajectory_generator", "generator": GENERATOR}
 HISTORY = {"length": 100, "order": "newest_first", "group_by": "frame", "fill": "zeros"}
 
 
@@ -129,14 +137,6 @@ def walking_tcn(folder, **changes):
     # The generator hangs the feet along gravity, which rights nothing. This undoes it.
     swing[GRAVITY_X, 4::3] = swing[GRAVITY_X + 1, 5::3] = -HEIGHT / RESIDUAL
     action = graph.op("Add", tcn_100(graph, 60, 16), graph.op("MatMul", "state", swing))
-    generator = {
-        "frequency": 2.6,
-        "frequency_scale": 0.5,
-        "lift": 0.03,
-        "feet": [[x, y, -HEIGHT] for x in (0.093, -0.093) for y in (0.094, -0.094)],
-        "residual_scale": [RESIDUAL] * 3,
-    }
-    settings = {"output": "action", "type": "trajectory_generator", "generator": generator}
     return write(
-        folder, graph, manifest(_with_history(terms), action=settings, **changes), action=action
+        folder, graph, manifest(_with_history(terms), action=STEPPING, **changes), action=action
     )

@@ -32,6 +32,9 @@ def _lines(sheet: Sheet) -> Iterator[str]:
     for name, spec in sheet["inputs"].items():
         yield f"\nInput {name} {_plain([size or '?' for size in spec['shape']])}"
         yield from (f"  {line}" for line in _input(spec))
+    if sheet["depth"]:
+        yield "\nDepth, in pixels across by pixels down"
+        yield from (f"  {line}" for line in _depth(**sheet["depth"]))
     yield f"\nAction: {_plain(sheet['action'])}"
     if "scale" in sheet["joints"][0]:
         yield "  target = offset + scale * output"
@@ -43,6 +46,9 @@ def _lines(sheet: Sheet) -> Iterator[str]:
 def _input(spec: Sheet) -> Iterator[str]:
     if "feedback" in spec:
         yield f"The last tick's output {spec['feedback']}; zeros at first."
+        return
+    if "image" in spec:
+        yield "The depth image, row by row from the top."
         return
     clip = f", and all are clipped to {_plain(spec['clip'])}" if "clip" in spec else ""
     yield f"Each slot holds (value - offset) * scale{clip}."
@@ -58,6 +64,22 @@ def _input(spec: Sheet) -> Iterator[str]:
         yield "The value of N ticks ago is at slot + N * stride."
     rows = ([*(row[key] for key in columns), _notes(row)] for row in spec["slots"])
     yield from _table([*columns, ""], rows)
+
+
+def _depth(**depth: Any) -> Iterator[str]:
+    angle = depth["field_of_view"]
+    view = f"{angle:g} rad from top to bottom" if angle else "the middle of the camera's view"
+    yield f"A frame of {_plain(depth['resolution'])}: {view}."
+    yield f"Clipped to {_plain(depth['range'])} m; holes count as {depth['holes']}."
+    if depth["cropped"] != depth["resolution"]:
+        yield f"Cropped to {_plain(depth['cropped'])} ({_plain(depth['crop'])})."
+    if depth["size"] != depth["cropped"]:
+        yield f"Resized to {_plain(depth['size'])}, {depth['resize']}."
+    yield f"Each pixel is (metres - {depth['offset']:g}) * {depth['scale']:g}."
+    if encoder := depth["encoder"]:
+        yield f"{encoder['model']} encodes it into the {encoder['size']} numbers of depth_latent."
+    pace = f"at most {depth['rate']:g} Hz" if depth["rate"] else "the camera's rate"
+    yield f"Renewed at {pace}. One older than {depth['max_age']:g} s stops the robot."
 
 
 def _notes(row: Sheet) -> str:

@@ -1,6 +1,6 @@
 """robotd walk"""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +118,7 @@ def _in_twin(
     view: bool,
 ) -> dict[str, Any]:
     from robotd.runtime.controllers import build_controller
+    from robotd.service.lookout import Lookout, between_ticks
     from robotd.sim.twin import load_twin
     from robotd.sim.viewer import viewing
 
@@ -135,8 +136,14 @@ def _in_twin(
         if choice.bundle:
             name = bundle_name(name, choice.bundle)
             journal.bundles[name] = choice.bundle
+        glance = None
+        if choice.bundle and controller.sight:
+            lookout = stack.enter_context(closing(Lookout(setup, choice.bundle, journal.latest)))
+            glance = between_ticks(lookout, name)
 
         def watch(simulation: Simulation) -> None:
+            if glance:
+                glance(simulation)
             ending = not redraw() or interrupts.asked_to_end
             if interrupts.insisted:
                 simulation.orders.append(trip(Fault.ESTOP))

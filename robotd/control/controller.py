@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from robotd.control.sight import Sight
 from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.values import NOTHING, Array, BodyState, Gains
@@ -24,6 +25,7 @@ class Controller(Protocol):
     settled: bool  # it can be faded out now; if not, it is getting there on a zero command
     cycles: float  # that its gait has gone through since `reset`; NaN if it does not count them
     needs_preflight: bool  # `objection` must be asked before it takes over
+    sight: Sight | None  # of a depth policy
 
     @property
     def observation(self) -> Array:
@@ -52,6 +54,7 @@ class Stance:
     probe: Array = NO_PROBE
     settled, cycles = True, math.nan
     needs_preflight = False
+    sight: Sight | None = None
 
     def __init__(self, profile: Profile) -> None:
         self.gains = Gains.of(profile)

@@ -25,7 +25,8 @@ FADE_IN = 0.3  # s for a controller to take over from the stance
 FADE_OUT = 0.2  # s to hand back
 POWER_UP_GAP = 0.15  # s between joints whose servos cannot say where they are
 SAME_STANCE = 0.01  # rad within which one controller takes over from another without a ramp
-UPRIGHT = (State.STANDING, State.WALKING, State.HALTING)
+UNDER_WAY = (State.WALKING, State.HALTING)
+UPRIGHT = (State.STANDING, *UNDER_WAY)
 
 
 class Goal(Enum):
@@ -77,8 +78,15 @@ class Pilot:
     def walk(self, controller: Controller, duration: float | None = None) -> None:
         """Stand up if need be, then follow `command`; after `duration` seconds, lie down."""
         if not self.fault:
+            in_charge = controller is self.controller and self.state in UNDER_WAY
+            if controller.sight and not in_charge:
+                controller.sight.forget()
             self._goal, self._next = Goal.WALK, controller
             self._time_left = math.inf if duration is None else duration
+
+    def follows(self, controller: Controller | None) -> bool:
+        """Whether this is the one that it was last told to walk with, since it was at rest."""
+        return controller is self._next
 
     def reshape(self, shape: Shape) -> None:
         """Change the legs' lengths while it stands or walks. A stop, a stall or a fault ends it."""
@@ -126,6 +134,9 @@ class Pilot:
         self.body = self._estimator.predict(readings, self.limiter.target, period)
         self._joints_fresh = readings.servo_age == 0
         faults = self._monitor.lasting(readings, self.body, period)
+        sight = self._next.sight
+        if sight and self.wants_to_walk and self.state in UPRIGHT and sight.is_stale(readings.time):
+            faults[Fault.DEPTH_STALE] = ""
         # No ramp is possible, and servos that are out of sight may still have torque.
         let_go = self._lower and not readings.connected
         self._lower &= readings.connected
@@ -148,14 +159,20 @@ class Pilot:
             self._estimator.correct(self.body)
         if isinstance(self._estimator, LegOdometry) and self.state not in UPRIGHT:
             self._estimator.discard()
-        if self.state is State.STANDING and self.wants_to_walk and self._unchecked(self.controller):
+        if self.state is State.STANDING and self.wants_to_walk and self._awaits_preflight():
             if why := self.controller.objection(self.body):
                 self._tripped[Fault.PREFLIGHT] = why
             else:
                 self._cleared = self.controller
 
-    def _unchecked(self, controller: Controller) -> bool:
-        return controller.needs_preflight and controller is self._next is not self._cleared
+    def _awaits_preflight(self) -> bool:
+        return self.controller is self._next and self._unchecked() and not self._blind()
+
+    def _unchecked(self) -> bool:
+        return self._next.needs_preflight and self._next is not self._cleared
+
+    def _blind(self) -> bool:
+        return bool(self._next.sight and not self._next.sight.shown)
 
     def _react(self, faults: dict[Fault, str]) -> None:
         # What is wrong with a limp robot harms nothing, and is only a reason not to stand.
@@ -227,10 +244,10 @@ class Pilot:
             self._next.reset(self.body)
             if abs(self._next.stance - self.controller.stance).max() < SAME_STANCE:
                 self.controller, self._share = self._next, 0.0
-                self.state = State.STANDING if self._unchecked(self._next) else State.WALKING
+                self.state = State.STANDING if self._unchecked() or self._blind() else State.WALKING
             else:
                 self._start_standing_up()
-        if self.state in (State.WALKING, State.HALTING):
+        if self.state in UNDER_WAY:
             return self._walk()
         if self.state in (State.STANDING_UP, State.STANDING) and self._goal is Goal.REST:
             self._start_lying_down()

@@ -1,13 +1,17 @@
 """Orders to the pilot and news from it, as the JSON that is passed around and recorded."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from robotd.control.controller import Controller
-from robotd.control.pilot import Pilot
+from robotd.control.pilot import UNDER_WAY, Pilot
 from robotd.robot.faults import Fault, State
 
 Message = dict[str, Any]
+SEE = "see"  # the order that shows a depth policy its image or latent
 
 
 def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) -> None:
@@ -18,6 +22,8 @@ def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) ->
             pilot.walk(controllers[order["controller"]], order["duration"])
         case "shape":
             pilot.reshape((order["femur"], order["tibia"]))
+        case "see" if sight := controllers[order["controller"]].sight:
+            sight.show(np.frombuffer(base64.b64decode(order["sight"]), "<f4"), order["taken"])
         case "stop":
             pilot.stop()
         case "lie_down":
@@ -56,6 +62,10 @@ def news_of(
 
 def is_at_rest(news: Message) -> bool:
     return State[news["state"].upper()].at_rest
+
+
+def is_under_way(news: Message) -> bool:
+    return State[news["state"].upper()] in UNDER_WAY
 
 
 class News:

@@ -10,6 +10,8 @@ from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.schema import Section
 from robotd.robot.shape import check_shape
 from robotd.runtime.orders import Message
+from robotd.service.follower import Follower
+from robotd.service.lookout_process import LookoutProcess
 from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
 from robotd.service.recording import bundle_name
 from robotd.service.supervisor import LENT, Supervisor
@@ -56,6 +58,7 @@ class Desk:
         self._supervisor = supervisor
         self._driver: object = None
         self._loaded: Message = {}  # the driver's controller
+        self._lookout: LookoutProcess | None = None  # for that controller, if it takes depth
         self._loading = False
         self._stops = self._stands = 0
         self._go_ahead = 0  # the number of the `stand` that left the robot free to drive, or 0
@@ -160,9 +163,14 @@ class Desk:
             if self._loading or (supervisor.news["driven"] and client is not self._driver):
                 raise RobotdError(BUSY)
             self._driver, self._loaded, profile = client, {}, supervisor.profile
+            if self._lookout and supervisor.news["driven"]:
+                supervisor.tell({"order": "stop", "why": "another controller"})
             self._loading = True
         try:
             # Without the lock, which the heartbeat needs.
+            if self._lookout:
+                self._lookout.close()
+                self._lookout = None
             with os.fdopen(os.memfd_create("policy"), "w+b") as file:
                 if bundle:
                     vet(bundle, profile)
@@ -172,11 +180,23 @@ class Desk:
                 with supervisor.changed:
                     loop = supervisor.loop
                     reply = supervisor.ask({"load": name}, file if bundle else None, PATIENCE)
-                    self._loaded = {"controller": name, "instance": _checked(reply)["serial"]}
+                    loaded = {"controller": name, "instance": _checked(reply)["serial"]}
                     if loop:
                         loop.journal.bundles = {name: bundle} if bundle else {}
+            if loop and bundle and reply["sees"]:
+                self._look_out(client, loop, bundle, loaded)
+            self._loaded = loaded
         finally:
             self._loading = False
+
+    def _look_out(self, client: object, loop: Follower, bundle: bytes, loaded: Message) -> None:
+        """The camera is this driver's until it leaves or is stopped by another."""
+
+        def news() -> Message | None:
+            return self._supervisor.news if client is self._driver and not loop.link.ended else None
+
+        self._lookout = LookoutProcess(loop.setup, bundle, loop.journal.latest)
+        self._lookout.follow(news, lambda order: loop.link.send(order | loaded))
 
     def _lend(self, client: object) -> None:
         supervisor = self._supervisor

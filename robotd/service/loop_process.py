@@ -24,7 +24,7 @@ from robotd.runtime.controllers import build_controller, check_pace
 from robotd.runtime.devices import Devices
 from robotd.runtime.hardware import Hardware
 from robotd.runtime.loop import run_loop
-from robotd.runtime.orders import Message, News, obey, trip
+from robotd.runtime.orders import SEE, Message, News, obey, trip
 from robotd.runtime.realtime import HELPER_PRIORITY, go_realtime, set_priority
 from robotd.service.protocol import DEADMAN, MAX_PACKET, SILENCE
 from robotd.service.setup import Setup
@@ -80,6 +80,10 @@ class Supervised:
             threading.Thread(target=self._load, args=(message, fds), daemon=True).start()
         elif "surface" in message:
             self._lead(message)
+        elif message.get("order") == SEE:
+            # Before its walk, the recording would not know the policy.
+            if pilot.follows(self._controllers.get(message["controller"])):
+                self._order(pilot, message)
         elif "order" in message:
             unknown = message["order"] == "walk" and message["controller"] not in self._controllers
             if unknown or (self.leaving and message["order"] in ("stand", "walk")):
@@ -109,6 +113,7 @@ class Supervised:
             controller = build_controller(name, bundle, self._hardware.profile)
             check_pace(controller, self._hardware.wire_time)
             self._controllers = {name: controller}
+            reply["sees"] = bool(controller.sight)
         except RobotdError as error:
             reply["error"] = str(error)
         gc.collect()  # earlier controllers; quick, as all from before the first tick is frozen

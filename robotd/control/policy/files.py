@@ -1,15 +1,17 @@
 """Finding a policy's manifest and network from the one name that the user gives."""
 
-from dataclasses import dataclass
+import base64
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from robotd.control.policy.manifest import Manifest
 from robotd.control.policy.network import Network
+from robotd.control.policy.onnx_file import read_onnx, self_contained
 from robotd.robot.document import Document
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.locations import SHIPPED
 
-METADATA_KEY = "robotd_manifest"
+METADATA_KEY, ENCODER_KEY = "robotd_manifest", "robotd_encoder"
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class PolicyFiles:
     document: Document
     manifest: Manifest
     network: Network
+    encoder: bytes = b""  # a depth encoder's ONNX file, which only the camera's process loads
 
 
 def shipped_policies() -> dict[str, Path]:
@@ -33,13 +36,35 @@ def load_policy(name: str | Path) -> PolicyFiles:
     if path.suffix.lower() == ".onnx":
         network = Network.read(path)
         document = _manifest_of(network)
-        return PolicyFiles(document, document.validate(Manifest), network)
+        return with_encoder(
+            PolicyFiles(document, document.validate(Manifest), network), path.parent
+        )
     document = Document.read(path)
     manifest = document.validate(Manifest)
     model = path.parent / manifest.model if manifest.model else path.with_suffix(".onnx")
     if not model.exists():
         raise document.error(["model"], f"there is no {model}. Set 'model' to the ONNX file.")
-    return PolicyFiles(document, manifest, Network.read(model))
+    return with_encoder(PolicyFiles(document, manifest, Network.read(model)), path.parent)
+
+
+def with_encoder(files: PolicyFiles, folder: Path | None = None) -> PolicyFiles:
+    """A packed network carries its depth encoder. Otherwise it is a file, found from `folder`."""
+    depth, keys = files.manifest.depth, ["depth", "encoder", "model"]
+    if not depth or not depth.encoder or files.encoder:
+        return files
+    if packed := files.network.metadata.get(ENCODER_KEY):
+        try:
+            data = base64.b64decode(packed)
+        except ValueError as error:
+            raise files.document.error(
+                keys, "the packed encoder is damaged. Pack it again."
+            ) from error
+        return replace(files, encoder=self_contained(data, depth.encoder.model, None))
+    if not folder or not (folder / depth.encoder.model).exists():
+        raise files.document.error(
+            keys, "there is no such file. Set it to the encoder's ONNX file."
+        )
+    return replace(files, encoder=read_onnx(folder / depth.encoder.model))
 
 
 def _manifest_of(network: Network) -> Document:

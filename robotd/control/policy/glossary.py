@@ -40,6 +40,8 @@ def column_names(part: Part) -> list[str]:
 
 def describe(observer: Observer, name: str, slot: int) -> str:
     """Such as `obs[53] (gravity z, 1 tick old)`."""
+    if name not in observer.feeds:
+        return f"{name}[{slot}] (the depth image)"
     age, column = np.argwhere(observer.slots(name) == slot)[0]
     parts = observer.feeds[name].parts
     label = [f"{part.term.term} {own}" for part in parts for own in column_names(part)][column]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from robotd.control.policy.depth.settings import Depth
 from robotd.robot.description import MAX_JOINTS, Leg
 from robotd.robot.errors import suggest
 from robotd.robot.schema import (
@@ -39,6 +40,7 @@ TERMS = (
     "leg_frequency",
     "base_frequency",
     "foot_target",
+    "depth_latent",
 )
 
 # One number, a list, a map from joint name, or the name of a pose.
@@ -132,13 +134,14 @@ class Input(Section):
     clip: Bounds | None = None
     history: HistoryLayout | None = None
     feedback: str | None = None  # the output that becomes this input in the next tick
+    image: Word[Literal["depth"]] | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> "Input":
-        if bool(self.terms) == bool(self.feedback):
-            raise problem("needs either 'terms' or 'feedback'.")
-        if self.feedback and (self.clip or self.history):
-            raise problem("a feedback input takes no 'clip' or 'history'. Remove it.")
+        if sum(map(bool, (self.terms, self.feedback, self.image))) != 1:
+            raise problem("needs either 'terms', 'feedback' or 'image'.")
+        if not self.terms and (self.clip or self.history):
+            raise problem("only an input of 'terms' takes a 'clip' or 'history'. Remove it.")
         return self
 
 
@@ -209,6 +212,20 @@ class Manifest(Section):
     zero_command: Word[Literal["hold", "policy"]] = "hold"
     command_range: CommandRange = CommandRange()
     preflight: PreflightLimits = PreflightLimits()
+    depth: Depth | None = None
+
+    @model_validator(mode="after")
+    def _depth_is_used(self) -> "Manifest":
+        inputs, encoder = self.inputs.values(), self.depth and self.depth.encoder
+        latent = any(term.term == "depth_latent" for spec in inputs for term in spec.terms)
+        image = any(spec.image for spec in inputs)
+        if (latent, image) != (bool(encoder), bool(self.depth and not encoder)):
+            raise problem(
+                "an input with `image: depth` goes with a 'depth' section, and the term "
+                "depth_latent with one that has an 'encoder'. Give one of the two pairs.",
+                "depth" if self.depth else "inputs",
+            )
+        return self
 
     @model_validator(mode="after")
     def _joints_once(self) -> "Manifest":

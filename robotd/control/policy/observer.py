@@ -16,7 +16,7 @@ from robotd.control.policy.resolver import Resolver, Slots
 from robotd.control.policy.terms import Moment, Source, source_of
 from robotd.robot.errors import suggest
 from robotd.robot.profile import Profile
-from robotd.robot.values import Array, Batch, BodyState, Rows
+from robotd.robot.values import NOTHING, Array, Batch, BodyState, Rows
 
 MAX_WIDTH = 2048  # numbers in one tick's frames, without history
 
@@ -144,9 +144,9 @@ class Observer:
             if history:
                 history.reset(rows)
 
-    def observe(self, state: BodyState, command: Array) -> dict[str, Array]:
+    def observe(self, state: BodyState, command: Array, sight: Array = NOTHING) -> dict[str, Array]:
         """The inputs by name, valid until the next call."""
-        now = Moment(state, command, self._ticks)
+        now = Moment(state, command, self._ticks, sight)
         values = np.concatenate([read(now) for read in self._reads], axis=-1)
         frame = (values.take(self._picks, -1) - self._offset) * self._scale
         if self._clipped:

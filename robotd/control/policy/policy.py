@@ -6,14 +6,16 @@ import numpy as np
 
 from robotd.control.controller import NO_PROBE
 from robotd.control.policy.actions import Decoder
+from robotd.control.policy.depth.eye import image_shape
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.network import DTYPES, Network, Run, Tensor
 from robotd.control.policy.observer import Feed, Observer
 from robotd.control.policy.preflight import Judge, stirred
 from robotd.control.policy.resolver import Resolver
+from robotd.control.sight import Sight
 from robotd.robot.errors import suggest
 from robotd.robot.profile import Profile
-from robotd.robot.values import GRAVITY, Array, BodyState, Gains
+from robotd.robot.values import GRAVITY, NOTHING, Array, BodyState, Gains
 
 WILD_OUTPUT = 100.0  # trainers clip here at the latest; a working policy stays under 10
 WARM_UP_TICKS = 3
@@ -53,6 +55,14 @@ class Policy:
             shape = _fit(place.at("inputs", name), feed, tensor)
             self.observer.shape_as(name, shape[1:] if shape[0] == 1 and shape[1:] else shape)
             if DTYPES[tensor.type] != np.float32 or shape[0] != 1 or not shape[1:]:
+                self._conversions[name] = shape, DTYPES[tensor.type]
+        self.sight: Sight | None = None
+        self.images = [name for name, spec in manifest.inputs.items() if spec.image]
+        if depth := manifest.depth:
+            self.sight = Sight(depth.sight_size, depth.max_age)
+            for name in self.images:
+                tensor = self._network.inputs[name]
+                shape = image_shape(place.at("inputs", name), depth, tensor)
                 self._conversions[name] = shape, DTYPES[tensor.type]
         self.inputs: dict[str, Array] = {}
         self._memory: dict[str, Array] = {}
@@ -101,7 +111,10 @@ class Policy:
             command = np.minimum(np.maximum(command, self._slowest), self._fastest)
         if self.decoder.generator:
             self.decoder.generator.pace(state, command)
-        self.inputs = self.observer.observe(state, command)
+        sight = self.sight.values if self.sight else NOTHING
+        self.inputs = self.observer.observe(state, command, sight)
+        for name in self.images:
+            self.inputs[name] = sight
         return self.think(self.inputs)
 
     def think(self, inputs: dict[str, Array]) -> Array:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from robotd.control.policy.depth.eye import Eye
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.glossary import column_names, unit_of
 from robotd.control.policy.observer import Part
@@ -36,10 +37,18 @@ def lay_out(files: PolicyFiles, policy: Policy) -> Sheet:
         "inputs": {name: _input(name, files, policy) for name in manifest.inputs},
         "joints": joints,
         "action": {"size": policy.action.size, **_settings(action, {"scale", "offset"})},
+        "depth": _depth(files),
         "command_range": _settings(manifest.command_range),
         "zero_command": manifest.zero_command,
         "joint_feedback": manifest.joint_feedback,
     }
+
+
+def _depth(files: PolicyFiles) -> Sheet | None:
+    if not (depth := files.manifest.depth):
+        return None
+    Eye(files, depth)  # checks the encoder
+    return depth.model_dump() | {"cropped": depth.cropped, "size": depth.shape[::-1]}
 
 
 def _settings(section: Any, without: set[str] | None = None) -> Sheet:

@@ -20,6 +20,7 @@ class Moment:
     state: BodyState
     command: Array
     ticks: Array  # [..., 1] since reset
+    sight: Array  # a depth policy's
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ def source_of(term: Term, place: Resolver, profile: Profile, decoder: Decoder) -
         return Source(attrgetter("command"), 3)
     if name == "command_direction":
         return Source(_command_direction, 3)
+    if name == "depth_latent":
+        if not (depth := place.manifest.depth) or not depth.encoder:
+            raise place.error("depth_latent needs an 'encoder' in 'depth'.")
+        return Source(attrgetter("sight"), depth.encoder.size)
     if term.clock:
         return _gait_clock(term.clock, place.manifest.rate)
     if term.value:

@@ -2,13 +2,15 @@
 
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from robotd.control.estimator import Estimator
+from robotd.control.policy.depth.eye import Eye
+from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.policy import Policy
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.files import reading
@@ -65,6 +67,25 @@ class Trace:
     def rows(self, name: str, width: int) -> Array:
         return self.numbers(name, self.ticks, width)
 
+    def depth_frames(self) -> dict[int, Array]:
+        """By the tick from which each is in force. NaN is a hole here, and infinity is far."""
+        frames, ticks = self._array("depth_frames"), np.arange(self.ticks)
+        if "depth_ticks" in self:
+            ticks = self.numbers("depth_ticks", self._array("depth_ticks").size).astype(int)
+        if (
+            frames.dtype.kind != "f"
+            or frames.ndim != 3
+            or len(frames) != len(ticks)
+            or 0 in frames.shape
+            or ticks[0]
+        ):
+            raise InputError(
+                f"'depth_frames' in {self._path} is {frames.dtype} {list(frames.shape)}. It needs "
+                "metres as [frame, row, column]: a frame for each tick, or for each of "
+                "'depth_ticks', which starts at 0."
+            )
+        return dict(zip(ticks.tolist(), frames, strict=True))
+
     def by_joint(self, name: str, rows: int, joints: list[str]) -> Array:
         names = self._array("joint_names").astype(str).ravel().tolist()
         if missing := [joint for joint in joints if joint not in names]:
@@ -81,9 +102,11 @@ class Run:
     rows: Values  # what the trainer read, and its network's output
     start: Values  # what was in force before the first row
     expected: Values  # what it computed: each input, flattened, and TARGETS
+    frames: dict[int, Array]  # of depth, by the tick from which each is in force
+    eye: Eye | None
 
     @classmethod
-    def of(cls, trace: Trace, policy: Policy, profile: Profile) -> "Run":
+    def of(cls, trace: Trace, files: PolicyFiles, policy: Policy, profile: Profile) -> "Run":
         def on_robot(name: str, rows: int = trace.ticks) -> Array:
             values = np.tile(policy.stance, (rows, 1))
             values[:, policy.joints] = trace.by_joint(name, rows, policy.place.manifest.joints)
@@ -98,9 +121,12 @@ class Run:
         if "joint_target0" in trace:
             start["joint_target0"] = on_robot("joint_target0", 1)[0]
         expected = {n: trace.rows(n, feed.size) for n, feed in policy.observer.feeds.items()}
-        return cls(
-            profile, policy.period, rows, start, expected | {TARGETS: on_robot("joint_target")}
-        )
+        frames, eye = {}, None
+        if depth := files.manifest.depth:
+            frames, eye = trace.depth_frames(), Eye(files, depth)
+            expected |= {name: trace.rows(name, depth.sight_size) for name in policy.images}
+        expected[TARGETS] = on_robot("joint_target")
+        return cls(profile, policy.period, rows, start, expected, frames, eye)
 
     @property
     def ticks(self) -> int:
@@ -110,7 +136,7 @@ class Run:
         if tick >= self.ticks:
             return self
         rows, expected = ({n: a[:tick] for n, a in d.items()} for d in (self.rows, self.expected))
-        return Run(self.profile, self.period, rows, self.start, expected)
+        return replace(self, rows=rows, expected=expected)
 
     def play(self, policy: Policy, guided: bool = False) -> Iterator[Values]:
         """Each tick's counterpart of `expected`. `guided` puts the trainer's targets in force."""
@@ -119,7 +145,11 @@ class Run:
         if generator and "phase0" in self.start:
             generator.phase[:] = self.start["phase0"]
         target = self.start.get("joint_target0", policy.stance)
+        if self.eye and (depth := policy.place.manifest.depth):
+            self.eye.reset(depth)
         for tick, state in enumerate(self.states):
+            if self.eye and policy.sight and tick in self.frames:
+                policy.sight.show(self.eye.look(self.frames[tick]), 0)
             if generator and "f0" in self.rows:
                 generator.paced, generator.base_frequency = False, self.rows["f0"][tick]
             state.joint_target = target

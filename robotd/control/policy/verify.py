@@ -40,7 +40,7 @@ def verify(files: PolicyFiles, profile: Profile, trace: Trace) -> Verdict:
     endless = [math.inf] * len(profile.joints)
     roomy = profile.model_copy(update={"lower": [-x for x in endless], "upper": endless})
     policy = Policy(files, roomy)
-    run = Run.of(trace, policy, roomy)
+    run = Run.of(trace, files, policy, roomy)
     found = _compare(policy, run)
     case = Case.of(
         files, policy, run.until(found.tick + STUDIED if found.difference else run.ticks)

@@ -11,7 +11,7 @@ import numpy as np
 from robotd.robot.errors import InputError
 from robotd.robot.faults import Fault, State
 from robotd.robot.values import Array
-from robotd.runtime.orders import Message
+from robotd.runtime.orders import SEE, Message
 from robotd.runtime.summary import SETTLING, Summary
 from robotd.service.recording import Entry, Recording
 from robotd.service.report.envelope import Envelope
@@ -147,6 +147,8 @@ class Digest:
             self._around_fault = max(self._around_fault, around, key=len)
 
     def _note_order(self, time: float, order: Message) -> None:
+        if order["order"] == SEE:
+            return
         self.controller = str(order.get("controller", self.controller))
         words = order.get("controller") or order.get("why") or order.get("fault") or ""
         self._note(Event(time, "order", str(order["order"]), str(words)))

@@ -24,6 +24,7 @@ SUSPECTS = (
     clips.missing,
     settings.trace_conventions,
     settings.clock_starts,
+    settings.depth_methods,
     settings.numbers,
 )
 

@@ -20,6 +20,9 @@ def unexplained(case: Case) -> list[Finding]:
         if "action" not in case.run.rows:
             words += ", and record the network's output as 'action' to have the ONNX file checked"
         findings.insert(0, Finding("unknown", "action", f"{words}."))
+    for name in (name for name in case.policy.images if case.differs(name).any()):
+        words = "no one setting explains the image. Check 'depth', its 'crop' first."
+        findings.append(Finding("unknown", name, words))
     for name in case.policy.observer.feeds:
         if case.differs(name).any() and all(spot.keys[1] != name for spot in case.wrong_spots):
             words = "its present frame agrees, but not its past. Start the trace at a reset."
@@ -73,6 +76,8 @@ def blind_spots(case: Case, timed: bool) -> list[str]:
         spots += [f"`{key}` of {', '.join(idle[key])}, never reached here" for key in idle]
     if "lin_vel" in case.run.rows and any(s.term.term == "linear_velocity" for s in case.spots):
         spots.append("how the policy copes with the robot's estimate of linear_velocity")
+    if case.manifest.depth:
+        spots.append("the camera: its mounting, field of view, rate, noise and delay")
     return [
         *spots,
         "`zero_command` and `joint_feedback`",

@@ -75,6 +75,22 @@ def clock_starts(case: Case) -> Iterator[Hypothesis]:
             yield case.suppose("delay", spot.term.term, words, changes)
 
 
+def _depth_differs(case: Case) -> bool:
+    latent = any(spot.term.term == "depth_latent" for spot in case.wrong_spots)
+    return latent or any(case.differs(name).any() for name in case.policy.images)
+
+
+def depth_methods(case: Case) -> Iterator[Hypothesis]:
+    if not (depth := case.manifest.depth) or not _depth_differs(case):
+        return
+    others: list[tuple[str, Any]] = [("holes", "near"), ("holes", "far")]
+    others += [("resize", method) for method in ("nearest", "bilinear", "bicubic", "area")]
+    for key, value in others:
+        if getattr(depth, key) not in (None, value):
+            words = f"the trainer's `{key}` is another."
+            yield case.suppose("depth", "depth", words, {("depth", key): value})
+
+
 def numbers(case: Case) -> Iterator[Hypothesis]:
     """Any setting, solved for the value at which the differences vanish."""
     manifest, clocks = case.manifest, [spot for spot in case.wrong_spots if spot.term.clock]
@@ -83,6 +99,8 @@ def numbers(case: Case) -> Iterator[Hypothesis]:
         for spot in clocks
         for key in ("period", "phases")
     ]
+    if _depth_differs(case):
+        places += [("depth", "depth", ("depth", key)) for key in ("scale", "offset", "range")]
     if case.differs(TARGETS).any():
         places.append(("filter", "action", ("action", "filter")))
         if manifest.action.generator:

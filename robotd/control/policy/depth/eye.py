@@ -1,0 +1,79 @@
+"""From a depth frame to what the policy is shown: the prepared image, or an encoder's latent."""
+
+from pathlib import Path
+
+import numpy as np
+
+from robotd.control.policy.depth.lens import Intrinsics, prepare
+from robotd.control.policy.depth.settings import Depth, EncoderSettings
+from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.network import DTYPES, Network, Tensor
+from robotd.control.policy.resolver import Resolver
+from robotd.robot.errors import suggest
+from robotd.robot.values import Array
+
+
+class Eye:
+    """Building one checks the encoder against the manifest."""
+
+    def __init__(self, files: PolicyFiles, depth: Depth) -> None:
+        place = Resolver(files.manifest, files.document, ("depth", "encoder"))
+        self._depth = depth
+        self._encoder = depth.encoder and _Encoder(files.encoder, depth.encoder, depth, place)
+
+    def reset(self, depth: Depth | None = None) -> None:
+        """`depth` may prepare the image differently, but must keep its shape."""
+        self._depth = depth or self._depth
+        if self._encoder:
+            self._encoder.reset()
+
+    def look(self, frame: Array, intrinsics: Intrinsics | None = None) -> Array:
+        image = prepare(self._depth, frame, intrinsics)
+        return self._encoder.encode(image) if self._encoder else image.ravel()
+
+
+class _Encoder:
+    def __init__(self, data: bytes, spec: EncoderSettings, depth: Depth, place: Resolver) -> None:
+        self._network = network = Network(data, Path(spec.model))
+        self._feedback, self._outputs = spec.feedback, [spec.output, *spec.feedback.values()]
+        for names, known in ((spec.feedback, network.inputs), (self._outputs, network.outputs)):
+            for name in (name for name in names if name not in known):
+                raise place.error(f"the encoder has no '{name}'. {suggest(name, known)}")
+        images = [name for name in network.inputs if name not in spec.feedback]
+        if len(images) != 1 or any(x.type not in DTYPES for x in network.inputs.values()):
+            raise place.error(
+                f"the encoder takes {', '.join(network.inputs)}. It may take one float image, "
+                "and recurrent inputs that 'feedback' lists."
+            )
+        self._image, tensor = images[0], network.inputs[images[0]]
+        self._shape, self._dtype = image_shape(place, depth, tensor), DTYPES[tensor.type]
+        self.reset()
+        if (size := self.encode(np.zeros(depth.shape)).size) != spec.size:
+            raise place.at("size").error(f"the encoder gives {size} numbers. Write {size}.")
+        self.encode(np.zeros(depth.shape))  # on its own state, which may not fit
+        self.reset()
+
+    def reset(self) -> None:
+        tensors = {name: self._network.inputs[name] for name in self._feedback}
+        self._memory = {name: np.zeros(x.single, DTYPES[x.type]) for name, x in tensors.items()}
+
+    def encode(self, image: Array) -> Array:
+        inputs = {self._image: image.reshape(self._shape).astype(self._dtype), **self._memory}
+        latent, *memory = self._network.run(self._outputs, inputs)
+        self._memory = dict(zip(self._feedback, memory, strict=True))
+        return np.ravel(latent).astype(np.float32)
+
+
+def image_shape(place: Resolver, depth: Depth, tensor: Tensor) -> tuple[int, ...]:
+    """The shape in which a network takes the image: rows by columns, or flat."""
+    rows, columns = depth.shape
+    for own in ((rows, columns), (rows, columns, 1), (rows * columns,)):
+        shape = (1,) * (len(tensor.shape) - len(own)) + own
+        if len(shape) == len(tensor.shape) and all(
+            declared in (None, size) for declared, size in zip(tensor.shape, shape, strict=True)
+        ):
+            return shape
+    raise place.error(
+        f"the image has {rows} rows of {columns}, but the network takes {tensor}. "
+        "Check 'size' in 'depth', which is [width, height]."
+    )
