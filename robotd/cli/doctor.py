@@ -8,8 +8,8 @@ import click
 from robotd.cli.options import conclude, json_option, robot_option, socket_option
 from robotd.clients.client import borrowed
 from robotd.commissioning.doctor import Check, Verdict, examine
-from robotd.control.policy.files import load_policy
 from robotd.devices.ports import SystemPorts
+from robotd.importers.policies import open_policy
 from robotd.robot.robot_file import RobotFile
 from robotd.runtime.realtime import go_realtime
 
@@ -23,7 +23,7 @@ COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "red", Ver
 @json_option
 def doctor(robot: str | None, policy: str | None, socket: Path) -> None:
     """Check this computer and the robot. Nothing moves."""
-    file, files = RobotFile.load(robot), load_policy(policy) if policy else None
+    file, files = RobotFile.load(robot), open_policy(policy) if policy else None
     with borrowed(socket):
         checks = list(examine(SystemPorts(), file, files, go_realtime))
     ok = all(check.verdict is not Verdict.FAIL for check in checks)

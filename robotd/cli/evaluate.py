@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from robotd.cli.options import Number, conclude, json_option, robot_option
-from robotd.control.policy.files import load_policy
+from robotd.importers.policies import open_policy
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.scene import require_mujoco
 
@@ -51,7 +51,7 @@ def evaluate(
     for name in chosen.keys() - TESTS.keys():
         raise InputError(f"There is no test '{name}'. {suggest(name, TESTS)}")
     subject = Subject(robot, seed)
-    jobs = list(product(chosen, entrants(subject, load_policy(policy), blank)))
+    jobs = list(product(chosen, entrants(subject, open_policy(policy), blank)))
 
     results: dict[str, dict[str, Any]] = {name: {} for name in chosen}
     for name, entrant in track(jobs, "Evaluating", console=Console(stderr=True), transient=True):

@@ -7,10 +7,10 @@ import click
 
 from robotd.cli.options import conclude, json_option, robot_option
 from robotd.cli.policy_options import nominal_profile
-from robotd.control.policy.files import load_policy
 from robotd.control.policy.glossary import ticks
 from robotd.control.policy.policy import Policy
 from robotd.control.policy.show import Sheet, lay_out
+from robotd.importers.policies import open_policy
 
 COLUMNS = ("slot", "term", "of", "unit", "offset", "scale")
 
@@ -21,7 +21,7 @@ COLUMNS = ("slot", "term", "of", "unit", "offset", "scale")
 @json_option
 def show(name: str, robot: str | None) -> None:
     """List what a policy observes, slot by slot, and how its output moves the joints."""
-    files = load_policy(name)
+    files = open_policy(name)
     sheet = lay_out(files, Policy(files, nominal_profile(robot)))
     conclude(sheet, "\n".join(_lines(sheet)))
 

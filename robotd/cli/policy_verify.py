@@ -8,8 +8,8 @@ import click
 from robotd.cli.options import FILE, conclude, json_option, robot_option
 from robotd.cli.policy_options import nominal_profile
 from robotd.control.policy import verify as verification
-from robotd.control.policy.files import load_policy
 from robotd.control.policy.trace import Trace
+from robotd.importers.policies import open_policy
 
 
 @click.command()
@@ -19,7 +19,7 @@ from robotd.control.policy.trace import Trace
 @json_option
 def verify(name: str, robot: str | None, trace: Path) -> None:
     """Replay a trainer's trace, and name what differs from it and why."""
-    files, profile = load_policy(name), nominal_profile(robot)
+    files, profile = open_policy(name), nominal_profile(robot)
     verdict = verification.verify(files, profile, Trace(trace))
     lines = [
         verdict.diagnosis,

@@ -15,7 +15,7 @@ from robotd.robot.schema import canonical
 from robotd.service.protocol import MAX_COMMAND
 
 policy_option = click.option(
-    "--policy", metavar="NAME|FILE", help="A shipped policy, a manifest or an ONNX file."
+    "--policy", metavar="NAME|FILE", help="A shipped policy, a manifest, an ONNX file or an export."
 )
 gait_option = click.option("--gait", metavar="trot|crawl", help="A gait that needs no policy.")
 
@@ -55,9 +55,11 @@ class Choice:
         if policy is None:
             return cls(str(gait))
         from robotd.control.policy.bundle import pack_bundle
-        from robotd.control.policy.files import load_policy
+        from robotd.importers.policies import open_policy
 
-        return cls(click.format_filename(Path(policy).stem), pack_bundle(load_policy(policy)))
+        return cls(
+            click.format_filename(Path(policy).absolute().stem), pack_bundle(open_policy(policy))
+        )
 
     def load_into(self, client: Client) -> None:
         if self.bundle:

@@ -145,9 +145,9 @@ class Client:
     def load_policy(self, policy: str | Path) -> Brief:
         """A shipped policy's name, a manifest or an ONNX file. Nothing moves."""
         from robotd.control.policy.bundle import pack_bundle
-        from robotd.control.policy.files import load_policy
+        from robotd.importers.policies import open_policy
 
-        return self.load_bundle(Path(policy).stem, pack_bundle(load_policy(policy)))
+        return self.load_bundle(Path(policy).stem, pack_bundle(open_policy(policy)))
 
     def load_bundle(self, name: str, bundle: bytes) -> Brief:
         return self._order("load", bundle, name=name, size=len(bundle))

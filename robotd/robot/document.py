@@ -88,6 +88,7 @@ class Document:
     text: bytes
     root: yaml.Node
     data: Any
+    unwritten: bool = False  # no file holds this text, so its lines would tell the user nothing
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -127,7 +128,8 @@ class Document:
     def error(self, keys: Sequence[str | int], message: str) -> InputError:
         line, path = self.locate(keys)
         place = f" {'.'.join(path)}:" if path else ""
-        return InputError(f"{self.source}, line {line}:{place} {message}")
+        where = self.source if self.unwritten else f"{self.source}, line {line}"
+        return InputError(f"{where}:{place} {message}")
 
     def locate(self, keys: Sequence[str | int]) -> tuple[int, list[str]]:
         """The line of the deepest of `keys` that the file holds, and the keys down to it."""

@@ -14,6 +14,10 @@ from robotd.robot.locations import SHIPPED
 METADATA_KEY, ENCODER_KEY = "robotd_manifest", "robotd_encoder"
 
 
+class BareNetworkError(InputError):
+    """An ONNX file without a manifest."""
+
+
 @dataclass(frozen=True)
 class PolicyFiles:
     document: Document
@@ -72,14 +76,12 @@ def _manifest_of(network: Network) -> Document:
     if METADATA_KEY in network.metadata:
         return Document.parse(network.metadata[METADATA_KEY].encode(), f"The manifest in {path}")
     for beside in (path.with_suffix(".yaml"), path.with_suffix(".yml")):
-        if beside.exists():
+        # Trainers' settings are often named after the network too.
+        if beside.exists() and {"format", "action"} & set(Document.read_dumped(beside).data):
             return Document.read(beside)
     if (folders := path.with_name("manifest.yaml")).exists():
         document = Document.read(folders)
         if (path.parent / str(document.data.get("model"))).resolve() == path.resolve():
             return document
-    inputs = ", ".join(f"{name} {tensor}" for name, tensor in network.inputs.items())
-    raise InputError(
-        f"{path} has no manifest to say what its inputs ({inputs}) hold. "
-        f"Write {path.with_suffix('.yaml')}, as docs/manifest.md describes."
-    )
+    inputs = network.describe_inputs()
+    raise BareNetworkError(f"{path} has no manifest to say what its inputs ({inputs}) hold.")

@@ -10,7 +10,6 @@ from robotd.robot.description import MAX_JOINTS, Leg
 from robotd.robot.errors import suggest
 from robotd.robot.schema import (
     FormatOne,
-    Interval,
     Positive,
     Section,
     Vector,
@@ -188,9 +187,16 @@ class GainSettings(Section):
 
 
 class CommandRange(Section):
-    vx: Interval = (-math.inf, math.inf)
-    vy: Interval = (-math.inf, math.inf)
-    wz: Interval = (-math.inf, math.inf)
+    vx: tuple[float, float] = (-math.inf, math.inf)
+    vy: tuple[float, float] = (-math.inf, math.inf)
+    wz: tuple[float, float] = (-math.inf, math.inf)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "CommandRange":
+        for axis, (low, high) in self:
+            if low > high:  # they are equal for a policy that knows one speed
+                raise problem("must be [lowest, highest].", axis)
+        return self
 
 
 class PreflightLimits(Section):

@@ -67,6 +67,9 @@ class Network:
         self.outputs = {node.name: Tensor.of(node) for node in self._session.get_outputs()}
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
+    def describe_inputs(self) -> str:
+        return ", ".join(f"{name} {tensor}" for name, tensor in self.inputs.items())
+
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
         try:
             results: list[Array] = self._session.run(outputs, inputs)

@@ -1,0 +1,1 @@
+"""Trainers' exports to manifests. No file's code is ever run."""

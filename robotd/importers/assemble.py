@@ -1,0 +1,187 @@
+"""From an export and the user's answers to a policy, or to all that is still open."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from robotd.control.policy.network import Network
+from robotd.importers import networks, terms
+from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, UnansweredError, Wired
+from robotd.importers.formats import (
+    genesis,
+    isaac_descriptors,
+    isaac_env,
+    leapp,
+    mjlab,
+    presets,
+    rl_sar,
+    unitree,
+)
+from robotd.importers.joints import by_joint, robot_names
+from robotd.importers.run import Kind, Run
+from robotd.importers.settings import manifest_of
+from robotd.robot.errors import InputError
+from robotd.robot.profile import Profile
+
+READERS = {
+    Kind.LEAPP: leapp.read,
+    Kind.ISAAC_ENV: isaac_env.read,
+    Kind.MJLAB: mjlab.read,
+    Kind.DESCRIPTORS: isaac_descriptors.read,
+    Kind.DEPLOY: unitree.read,
+    Kind.RL_SAR: rl_sar.read,
+    Kind.GENESIS: genesis.read,
+}
+ACTION_NAMES = ("actions", "action", "continuous_actions")
+PER_JOINT = {
+    "default_pose": "The default pose in rad",
+    "kp": "The stiffness in N m/rad",
+    "kd": "The damping in N m s/rad",
+    "action_scale": "The action's scale in rad",
+}
+
+
+@dataclass(frozen=True)
+class Imported:
+    origin: str
+    settings: dict[str, Any]  # a manifest but for its `model`
+    notes: list[str]
+    network: Network
+    converted: bool  # so that no file holds this network yet
+
+
+class UnknownExportError(InputError):
+    """Nothing there describes a policy."""
+
+
+def import_policy(path: Path, answers: Answers, profile: Profile | None = None) -> Imported:
+    run = Run(path, answers)
+    if answers.preset:
+        what = f"the {answers.preset} preset"
+    elif run.main and run.main.kind:
+        what = run.main.kind.value
+    else:
+        raise UnknownExportError(_unknown(run))
+    try:
+        export = (
+            presets.read(answers.preset, answers)
+            if answers.preset
+            else READERS[Kind(what)](run, answers)
+        )
+        return _assemble(f"{path.resolve().name}, {what}", export, run, answers, profile)
+    except UnansweredError as error:
+        raise UnansweredError(*error.questions, subject=f"{path} ({what})") from None
+
+
+def _unknown(run: Run) -> str:
+    advice = (
+        "the trainer's settings: env.yaml, deploy.yaml, config.yaml, cfgs.pkl, IO descriptors or "
+        f"a LEAPP bundle. Give those with --with, or add --preset ({', '.join(presets.PRESETS)}), "
+        "or write a manifest by hand (docs/manifest.md)."
+    )
+    if run.model and run.model.suffix.lower() == ".onnx":
+        inputs = Network.read(run.model).describe_inputs()
+        return f"What the inputs of {run.model} ({inputs}) hold is in {advice}"
+    return f"robotd finds no description of a policy in {run.path}. It reads {advice}"
+
+
+def _assemble(
+    origin: str, export: Export, run: Run, answers: Answers, profile: Profile | None
+) -> Imported:
+    if answers.joint_order and list(answers.joint_order) not in (
+        export.joints,
+        *export.other_orders,
+    ):
+        raise InputError(
+            f"{run.path} gives its own order of the joints: {', '.join(export.joints)}. "
+            "Leave out --joint-order. To rename them, use --joint-map."
+        )
+    questions: list[Question] = []
+    try:
+        names = robot_names(export.all_joints(), answers.joint_map, profile)
+    except UnansweredError as error:
+        questions += error.questions
+    questions += _take_answers(export, answers)
+    try:
+        graph = export.graph or _wire(run.network(export.model), export, answers)
+    except UnansweredError as error:
+        questions += error.questions
+    if questions:
+        raise UnansweredError(*questions)
+    if renamed := [f"{old} is {new}" for old, new in names.items() if old != new]:
+        export.notes.append(f"On this robot, the trainer's {', '.join(renamed)}.")
+    if idle := [names[joint] for joint in names if joint not in export.joints]:
+        export.notes.append(f"Observed but held at the robot's standing angle: {', '.join(idle)}.")
+    settings = manifest_of(export, graph, names)
+    if answers.estimated_joints:
+        settings["joint_feedback"] = "estimated"
+    return Imported(
+        origin, settings, export.notes, Network(graph.data, graph.path), graph.converted
+    )
+
+
+def _take_answers(export: Export, answers: Answers) -> list[Question]:
+    """An answer wins over the export."""
+    export.rate = answers.rate or export.rate
+    questions = [] if export.rate else [Question("Ticks a second in training.", "--rate HZ")]
+    for key, what in PER_JOINT.items():
+        numbers, option = getattr(export, key), f"--{key.replace('_', '-')}"
+        numbers |= by_joint(getattr(answers, key), export.joints, option)
+        if missing := [joint for joint in export.joints if joint not in numbers]:
+            which = "" if missing == export.joints else f" for {', '.join(missing)}"
+            text = f"{what}{which} is missing or a mere placeholder. Give the trainer's."
+            questions.append(Question(text, f"{option} N|N,N,...|JOINT=N,..."))
+    return questions
+
+
+def _wire(path: Path, export: Export, answers: Answers) -> Wired:
+    """Which input takes what, for an export that does not say."""
+    widths = {name: sum(map(terms.width, fed)) for name, fed in export.inputs.items()}
+    if converted := path.suffix.lower() != ".onnx":
+        shapes = {name or "obs": (1, width) for name, width in widths.items()}
+        activation = answers.activation or export.activation
+        network = Network(networks.from_pytorch(path, shapes, ["actions"], activation), path)
+    else:
+        network = Network.read(path)
+    paired = {name: f"{name[:-3]}_out" for name in network.inputs if name.endswith("_in")}
+    feedback = {name: output for name, output in paired.items() if output in network.outputs}
+    fed = [name for name in network.inputs if name not in feedback]
+    if len(fed) == len(widths) == 1:
+        export.inputs, widths = {fed[0]: export.inputs.popitem()[1]}, {fed[0]: widths.popitem()[1]}
+    if set(fed) != set(widths):
+        described = ", ".join(widths) if SOLE_INPUT not in widths else "only one"
+        raise InputError(
+            f"{path} takes {network.describe_inputs()}, but the export describes {described}. "
+            "Check that the two belong together, or write the manifest by hand (docs/manifest.md)."
+        )
+    for name, width in widths.items():
+        _check_input(network, name, width, export)
+    return Wired(network.data, path, converted, _action(network, feedback), feedback)
+
+
+def _check_input(network: Network, name: str, width: int, export: Export) -> None:
+    tensor = network.inputs[name]
+    if tensor.size != width and None not in tensor.shape[1:] and tensor.shape[-1:] != (None,):
+        frame, history = terms.rolled(export.inputs[name])
+        parts = ", ".join(f"{term['term']} {terms.width(term)}" for term in frame[:12])
+        frames = f", for {history['length']} frames" if history else ""
+        raise InputError(
+            f"{network.path} takes {name} {tensor}, but the export describes {width} numbers "
+            f"({parts}{frames}). Check that both are of one run, and that the export has every "
+            "term: IO descriptors drop those that they cannot describe."
+        )
+    if (sum(size != 1 for size in tensor.shape[1:]) > 1) != export.time_axis:
+        raise InputError(
+            f"{network.path} takes {name} {tensor}, and the export does not say how its history "
+            "lies in that shape. Write the manifest by hand (docs/manifest.md)."
+        )
+
+
+def _action(network: Network, feedback: dict[str, str]) -> str:
+    free = [name for name in network.outputs if name not in feedback.values()]
+    if len(named := [name for name in free if name in ACTION_NAMES] or free) != 1:
+        raise InputError(
+            f"{network.path} gives {', '.join(network.outputs)}, and nothing says which is the "
+            "action. Export it with the name `actions`."
+        )
+    return named[0]

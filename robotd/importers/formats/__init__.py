@@ -1,0 +1,1 @@
+"""One module a format. Each has `read(run, answers)`, which returns an `Export`."""

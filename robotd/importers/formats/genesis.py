@@ -1,0 +1,55 @@
+"""The cfgs.pkl of Genesis's locomotion example, whose layout and rate are only in its code."""
+
+from robotd.importers import terms
+from robotd.importers.export import SOLE_INPUT, Answers, Export
+from robotd.importers.formats import agent
+from robotd.importers.run import Kind, Run
+
+RATE = 50.0
+SCALES = ("lin_vel", "ang_vel", "dof_pos", "dof_vel")
+
+
+def read(run: Run, answers: Answers) -> Export:
+    root = run.find(Kind.GENESIS)
+    if not root.is_list or len(root.value) != 5:
+        raise root.error(
+            "should hold Genesis's five settings: env, obs, reward, command and train."
+        )
+    env, obs, _, command, train = root
+    joints = (env.get("dof_names") or env["joint_names"]).names()
+    linear, angular, position, velocity = (obs["obs_scales"][key].number() for key in SCALES)
+    observed = [
+        terms.stock("base_ang_vel", joints, scale=angular),
+        terms.stock("projected_gravity", joints),
+        terms.stock("generated_commands", joints, scale=[linear, linear, angular]),
+        terms.stock("joint_pos_rel", joints, scale=position),
+        terms.stock("joint_vel", joints, scale=velocity),
+        terms.stock("last_action", joints),
+    ]
+    width = sum(map(terms.width, observed))
+    if (stated := obs.get("num_obs")) and stated.number() != width:
+        raise stated.error(
+            f"is {stated.number():g}, but the walking example observes {width} numbers, and any "
+            "other layout exists only in its code. Write the manifest by hand (docs/manifest.md)."
+        )
+    clip = env["clip_actions"].number(bound=True)
+    export = Export(
+        joints,
+        {SOLE_INPUT: observed},
+        rate=RATE,
+        default_pose={joint: env["default_joint_angles"][joint].number() for joint in joints},
+        kp=env["kp"].by_joint(joints),
+        kd=env["kd"].by_joint(joints),
+        action_scale=env["action_scale"].by_joint(joints),
+        action_clip=[-clip, clip],
+        command_range=terms.command_range(
+            command, ("lin_vel_x_range", "lin_vel_y_range", "ang_vel_range")
+        ),
+        activation=agent.activation(train),
+    )
+    export.notes += [
+        f"cfgs.pkl holds neither the layout nor the rate. These are go2_env.py's, at {RATE:g} Hz: "
+        "check them if you changed that file.",
+        "Genesis delays each action by a tick in place of a robot's own delay. None is added here.",
+    ]
+    return export

@@ -1,0 +1,74 @@
+"""Trainers whose layout exists only in their code. Two are 48 wide, so none is chosen by width."""
+
+from collections.abc import Callable
+
+from robotd.importers.export import SOLE_INPUT, Answers, Export, Term
+from robotd.importers.joints import UNITREE, given_order
+from robotd.importers.terms import gait_clock, stock
+from robotd.robot.errors import InputError, suggest
+from robotd.robot.schema import canonical
+
+RATE = 50.0  # the stock setting of all three
+GYM_CLIP = 100.0
+GYM_ORDER = (
+    "The order of the joints is the simulator's, and no file holds it. Give the names that "
+    "`env.dof_names` prints. Isaac Gym sorts the legs by name, so it is rarely the motors' order."
+)
+
+
+def playground_go1(answers: Answers) -> Export:
+    joints = list(answers.joint_order or UNITREE)
+    names = ("base_lin_vel", "base_ang_vel", "projected_gravity", "joint_pos_rel", "joint_vel")
+    observed = [stock(name, joints) for name in (*names, "last_action", "generated_commands")]
+    return Export(
+        joints,
+        {SOLE_INPUT: observed},
+        rate=RATE,
+        default_pose=dict(zip(joints, [0.1, 0.9, -1.8, -0.1, 0.9, -1.8] * 2, strict=False)),
+        kp=dict.fromkeys(joints, 35.0),
+        kd=dict.fromkeys(joints, 0.5),
+        action_scale=dict.fromkeys(joints, 0.5),
+    )
+
+
+def legged_gym(answers: Answers) -> Export:
+    return _gym(answers, [stock("base_lin_vel", (), scale=2.0)], [])
+
+
+def unitree_rl_gym(answers: Answers) -> Export:
+    return _gym(answers, [], [gait_clock(0.8, first_tick=1)])
+
+
+def _gym(answers: Answers, before: list[Term], after: list[Term]) -> Export:
+    """The pose, the gains and the action's scale differ from robot to robot, and are left open."""
+    joints = given_order(answers, GYM_ORDER)
+    observed = [
+        stock("base_ang_vel", joints, scale=0.25),
+        stock("projected_gravity", joints),
+        stock("generated_commands", joints, scale=[2.0, 2.0, 0.25]),
+        stock("joint_pos_rel", joints),
+        stock("joint_vel", joints, scale=0.05),
+        stock("last_action", joints),
+    ]
+    return Export(
+        joints,
+        {SOLE_INPUT: [*before, *observed, *after]},
+        rate=RATE,
+        input_clip=GYM_CLIP,
+        action_clip=[-GYM_CLIP, GYM_CLIP],
+    )
+
+
+PRESETS: dict[str, Callable[[Answers], Export]] = {
+    "playground-go1": playground_go1,
+    "legged-gym": legged_gym,
+    "unitree-rl-gym": unitree_rl_gym,
+}
+
+
+def read(name: str, answers: Answers) -> Export:
+    if (preset := PRESETS.get(canonical(name).replace("_", "-"))) is None:
+        raise InputError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
+    export = preset(answers)
+    export.notes.append("A preset holds the trainer's stock settings. Check any that you changed.")
+    return export

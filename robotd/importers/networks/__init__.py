@@ -1,0 +1,50 @@
+"""PyTorch's files as ONNX networks. They are read as data, so PyTorch itself is not needed."""
+
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from robotd.importers.networks.archive import Archive
+from robotd.robot.errors import InputError
+
+
+def require_onnx() -> None:
+    if not find_spec("onnx"):
+        raise InputError(
+            "Converting a network needs the onnx package. Install robotd with its `convert` "
+            "extra, or run `pip install onnx`."
+        )
+
+
+def from_pytorch(
+    path: Path,
+    inputs: Mapping[str, tuple[int, ...]],
+    outputs: Sequence[str],
+    activation: str | None = None,
+) -> bytes:
+    """From TorchScript or an rsl_rl checkpoint. Recurrent state becomes `X_in` and `X_out`."""
+    with Archive(path) as archive:
+        root = archive.unpickle("data")
+        require_onnx()
+        from robotd.importers.networks import checkpoint, torchscript
+        from robotd.importers.networks.graph import FAILURES, Graph
+
+        graph = Graph()
+        try:
+            fed = [graph.input(name, shape) for name, shape in inputs.items()]
+            if archive.is_script:
+                results = torchscript.translate(archive, root, graph, fed)
+            else:
+                results = [checkpoint.translate(archive, root, graph, fed, activation)]
+            if len(results) != len(outputs):
+                raise ValueError(f"it gives {len(results)} results for {', '.join(outputs)}")
+            for name, result in zip(outputs, results, strict=True):
+                graph.output(name, result)
+            return graph.serialise()
+        except FAILURES as error:
+            shapes = ", ".join(f"{name} {list(shape)}" for name, shape in inputs.items())
+            reason = " ".join(str(error).split())[:200].encode("unicode_escape").decode()
+            raise InputError(
+                f"Cannot convert {path} for {shapes}: {reason.rstrip('.')}. Check that it belongs "
+                "to this export, or export it to ONNX in the trainer and give that with --model."
+            ) from error

@@ -1,0 +1,61 @@
+"""Joints chosen by regular expression, by Isaac Lab's rules."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from robotd.importers.tree import Node
+
+# Matching takes a time that grows as a power of these, so a file could otherwise stall it.
+MAX_REPEATS, MAX_CHOICES, MAX_NAME = 3, 6, 64
+
+T = TypeVar("T")
+
+
+def matches(patterns: Sequence[str], joints: Sequence[str], place: Node) -> dict[str, str]:
+    """Each joint that a pattern matches in full, with that pattern."""
+    found: dict[str, str] = {}
+    if len(patterns) > 2 * MAX_NAME or any(len(joint) > MAX_NAME for joint in joints):
+        raise place.error(f"has too many patterns, or a joint's name is over {MAX_NAME} letters.")
+    for pattern in patterns:
+        for joint in filter(_compile(pattern, place).fullmatch, joints):
+            if joint in found:
+                raise place.error(f"'{joint}' matches both '{found[joint]}' and '{pattern}'.")
+            found[joint] = pattern
+    return found
+
+
+def _compile(pattern: str, place: Node) -> re.Pattern[str]:
+    branches = [pattern] if "(" in pattern else pattern.split("|")
+    repeats = max(len(re.findall(r"[*+{]", branch)) for branch in branches)
+    choices = len(re.findall(r"[(?]", pattern))
+    if repeats > MAX_REPEATS or choices > MAX_CHOICES or re.search(r"\)[*+{]", pattern):
+        raise place.error(f"the pattern '{pattern}' is too intricate. List the joints instead.")
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise place.error(f"'{pattern}' is no regular expression: {error}.") from error
+
+
+def select(patterns: Node, joints: Sequence[str], preserve_order: bool) -> list[str]:
+    """In the order of `joints`, even for plain names, unless the patterns' order is preserved."""
+    texts = patterns.names()
+    found = matches(texts, joints, patterns)
+    if unused := [text for text in texts if text not in found.values()]:
+        raise patterns.error(
+            f"'{unused[0]}' matches none of {', '.join(joints)}. Give the joint order in the "
+            "trainer's names, and rename them with --joint-map."
+        )
+    return list(found) if preserve_order else [joint for joint in joints if joint in found]
+
+
+def values(setting: Node, joints: Sequence[str], read: Callable[[Node], T]) -> dict[str, T]:
+    """From one value for all, or a map from patterns, which may leave joints out."""
+    if not isinstance(setting.value, dict):
+        return dict.fromkeys(joints, read(setting)) if setting else {}
+    entries = dict(setting.items())
+    return {j: read(entries[text]) for j, text in matches(list(entries), joints, setting).items()}
+
+
+def numbers(setting: Node, joints: Sequence[str], otherwise: float) -> dict[str, float]:
+    return dict.fromkeys(joints, otherwise) | values(setting, joints, Node.number)

@@ -1,0 +1,138 @@
+"""Opening whatever the user calls a policy, and saving it as a manifest or as one ONNX file."""
+
+import json
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from robotd.control.policy.files import (
+    METADATA_KEY,
+    BareNetworkError,
+    PolicyFiles,
+    load_policy,
+    shipped_policies,
+)
+from robotd.control.policy.manifest import Manifest
+from robotd.control.policy.network import Network
+from robotd.control.policy.onnx_file import with_metadata
+from robotd.importers.assemble import Imported, UnknownExportError, import_policy
+from robotd.importers.export import Answers, UnansweredError
+from robotd.importers.formats.presets import PRESETS
+from robotd.importers.run import NETWORKS, File
+from robotd.importers.settings import manifest_text
+from robotd.robot.document import Document
+from robotd.robot.errors import InputError
+from robotd.robot.files import replacing, write_text
+
+CONVERTED_KEY = "robotd_converted_from"
+IN_A_FOLDER = ("manifest.yaml", "policy.yaml", "policy.onnx")
+
+
+def open_policy(name: str | Path) -> PolicyFiles:
+    """What `load_policy` takes, or a trainer's export that leaves nothing open."""
+    path = Path(name)
+    if path.is_dir() and str(name) in shipped_policies():
+        path = shipped_policies()[str(name)]
+    own = (
+        [path / file for file in IN_A_FOLDER if (path / file).exists()] if path.is_dir() else [path]
+    )
+    bare = None
+    try:
+        if own and not _is_export(own[0]):
+            return load_policy(own[0] if own[0].exists() else name)
+    except BareNetworkError as error:
+        bare = error
+    command = f"robotd policy import {shlex.quote(str(path))} --robot ROBOT --out policy.yaml"
+    try:
+        imported = import_policy(path, Answers())
+    except UnansweredError as error:
+        subject = f"{bare} Its export" if bare and path.is_file() else str(path)
+        raise UnansweredError(*error.questions, subject=subject, command=command) from None
+    except UnknownExportError:
+        if not bare:
+            raise
+        raise InputError(
+            f"{bare} Make one from the trainer's settings, or from a preset "
+            f"({', '.join(PRESETS)}):\n  {command} --with SETTINGS\n  {command} --preset NAME\n"
+            "Or write it by hand, as docs/manifest.md describes."
+        ) from None
+    if bare and path.is_file() and not _belongs(path):
+        raise InputError(
+            f"{bare} The export beside it is for another network. If it fits this one too, run\n"
+            f"  {command}"
+        )
+    return policy_of(imported)
+
+
+def _is_export(path: Path) -> bool:
+    if path.suffix.lower() == ".onnx" or not path.is_file():
+        return False
+    return path.suffix.lower() in NETWORKS or File.read(path).kind is not None
+
+
+def _belongs(network: Path) -> bool:
+    """Whether this network describes itself, or is the very one of the export around it."""
+    if File.read(network).kind:
+        return True
+    try:
+        return import_policy(network.parent, Answers()).network.path.samefile(network)
+    except InputError:
+        return False
+
+
+def policy_of(imported: Imported, model: str | None = None) -> PolicyFiles:
+    settings = {"format": 1} | ({"model": model} if model else {}) | imported.settings
+    text = manifest_text(settings, [f"Imported from {imported.origin}.", *imported.notes])
+    document = Document.parse(text.encode(), imported.origin.partition(",")[0])
+    document = replace(document, unwritten=True)
+    return PolicyFiles(document, document.validate(Manifest), imported.network)
+
+
+def save(imported: Imported, out: Path) -> list[Path]:
+    """A manifest, with its network beside it if that is new; or both in one ONNX file."""
+    if out.suffix.lower() == ".onnx":
+        pack(policy_of(imported), out)
+        return [out]
+    if out.exists() and out.stat().st_size and not _is_manifest(out):
+        raise InputError(f"{out} exists and is no manifest. Give --out another name.")
+    network, model = imported.network, imported.network.path
+    if imported.converted:
+        model = out.with_suffix(".onnx")
+        _write_network(network, CONVERTED_KEY, ascii(network.path.name), model)
+    write_text(out, policy_of(imported, _way_to(model, out.parent)).document.text.decode())
+    return [out, model] if imported.converted else [out]
+
+
+def _way_to(file: Path, folder: Path) -> str:
+    """Relative, so that both can move together, unless they have no folder in common."""
+    file, folder = file.parent.resolve() / file.name, folder.resolve()
+    return os.path.relpath(file, folder) if file.parts[:2] == folder.parts[:2] else str(file)
+
+
+def _is_manifest(path: Path) -> bool:
+    try:
+        return {"format", "action"} <= Document.read(path).data.keys()
+    except InputError:
+        return False
+
+
+def pack(files: PolicyFiles, out: Path) -> None:
+    """One ONNX file with its weights and its manifest, whose comments are kept."""
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"--out {out} should end in .onnx.")
+    text = files.document.text
+    _write_network(files.network, METADATA_KEY, text.decode(json.detect_encoding(text)), out)
+
+
+def _write_network(network: Network, key: str, text: str, path: Path) -> None:
+    """With this metadata, and only over a file that has it too: never over a trainer's."""
+    if path.exists() and path.stat().st_size:
+        try:
+            ours = key in Network.read(path).metadata
+        except InputError:
+            ours = False
+        if not ours:
+            raise InputError(f"{path} exists, and would be lost. Give --out another name.")
+    with replacing(path) as file:
+        file.write(with_metadata(network.data, {key: text}))

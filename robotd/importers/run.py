@@ -1,0 +1,192 @@
+"""The files of one export: finding them, and telling which is what."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from robotd.control.policy.network import Network
+from robotd.importers.export import Answers, Question, UnansweredError
+from robotd.importers.pickles import unpickle
+from robotd.importers.tree import Node
+from robotd.robot.errors import InputError
+from robotd.robot.files import file_within, read_bytes
+
+MAX_FILES, MAX_PICKLE = 24, 1024 * 1024
+NETWORKS, SETTINGS = (".onnx", ".pt", ".pth", ".jit"), (".yaml", ".yml", ".pkl")
+SUBFOLDERS = ("params", "io_descriptors", "exported")
+STOCK_NAMES = ("env", "agent", "deploy", "config", "base", "cfgs", "io_descriptors")
+
+
+class Kind(Enum):
+    """Where a folder has several, the first is read, and the rest fill its gaps."""
+
+    LEAPP = "a LEAPP bundle"
+    ISAAC_ENV = "an Isaac Lab run"
+    MJLAB = "an mjlab export"
+    DESCRIPTORS = "Isaac Lab's IO descriptors"
+    DEPLOY = "a Unitree deploy.yaml"
+    RL_SAR = "an rl_sar config"
+    GENESIS = "a Genesis run"
+    MJLAB_ENV = "mjlab's env.yaml"
+    AGENT = "rsl_rl's agent.yaml"
+    RL_SAR_BASE = "rl_sar's base.yaml"
+
+
+COMPANIONS = (Kind.MJLAB_ENV, Kind.AGENT, Kind.RL_SAR_BASE)  # these describe no policy
+
+
+def _under_one_key(key: str) -> Callable[[Node], bool]:
+    return lambda root: len(root.value) == 1 and key in root.get(*root.value)
+
+
+MARKS: dict[Kind, Callable[[Node], bool]] = {
+    Kind.LEAPP: lambda root: "models" in root and "format" not in root,
+    Kind.MJLAB_ENV: lambda root: "mujoco" in root.get("sim") and "entities" in root.get("scene"),
+    Kind.ISAAC_ENV: lambda root: "sim" in root and "decimation" in root,
+    Kind.DESCRIPTORS: lambda root: "articulations" in root,
+    Kind.DEPLOY: lambda root: "joint_ids_map" in root,
+    Kind.RL_SAR: _under_one_key("model_name"),
+    Kind.AGENT: lambda root: "algorithm" in root,
+    Kind.RL_SAR_BASE: _under_one_key("decimation"),
+}
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    kind: Kind | None
+    root: Node
+
+    @classmethod
+    def read(cls, path: Path) -> "File":
+        if path.suffix.lower() == ".pkl":
+            settings = unpickle(read_bytes(path, MAX_PICKLE), str(path))
+            return cls(path, Kind.GENESIS, Node.of(settings, str(path)))
+        if path.suffix.lower() == ".onnx":
+            root = Node.of(Network.read(path).metadata, f"The metadata in {path}")
+            return cls(path, Kind.MJLAB if "observation_names" in root else None, root)
+        root = Node.of_yaml(path)
+        return cls(path, next((kind for kind, marked in MARKS.items() if marked(root)), None), root)
+
+
+class Run:
+    """`path` is a folder, a file of settings, or a network."""
+
+    def __init__(self, path: Path, answers: Answers) -> None:
+        if not path.exists():
+            raise InputError(f"There is no {path}. Check the path.")
+        self.path, self.folder = path, path if path.is_dir() else path.parent
+        if self.folder.resolve().name in SUBFOLDERS:
+            self.folder = self.folder.parent if self.folder.name else self.folder.resolve().parent
+        is_network = path.suffix.lower() in NETWORKS and not path.is_dir()
+        self.model = answers.model and self._given(answers.model)
+        self.model = self.model or (path if is_network else None)
+        self._given_files = [File.read(self._given(name)) for name in answers.companions]
+        for file in self._given_files:
+            if not file.kind:
+                raise InputError(
+                    f"--with {file.path} is no export that robotd knows. Leave it out."
+                )
+        self._named = None if is_network or path.is_dir() else File.read(path)
+        self._found = [] if answers.preset else self._look_around()
+        self.main = self._main()
+        self._home = self.main.path.parent if self.main else self.folder
+
+    def _given(self, name: Path) -> Path:
+        """A path from an option, from here or from the export's folder."""
+        places = (name, (self.path if self.path.is_dir() else self.path.parent) / name)
+        found = {path.resolve(): path for path in (*places, self.folder / name) if path.exists()}
+        if len(found) != 1:
+            which = f"could be {' or '.join(map(str, found))}" if found else "does not exist"
+            raise InputError(f"{name} {which}. Give its whole path.")
+        return found.popitem()[1]
+
+    def _listed(self, suffixes: Sequence[str]) -> list[Path]:
+        folders = (self.folder, *(self.folder / name for name in SUBFOLDERS))
+        paths = (path for folder in folders if folder.is_dir() for path in sorted(folder.iterdir()))
+        return [p for p in paths if p.suffix.lower() in suffixes and not p.name.startswith(".")]
+
+    def _look_around(self) -> list[File]:
+        paths = self._listed(SETTINGS)
+        stock = [path for path in paths if path.stem.lower() in STOCK_NAMES]
+        # Isaac Lab pickles its classes beside the YAML.
+        stock = [path for path in stock if path.suffix != ".pkl" or path.stem.lower() == "cfgs"]
+        if self._named:
+            stock = [path for path in stock if not path.samefile(self._named.path)]
+        files = [File.read(path) for path in stock]
+        if (base := self.folder.resolve().parent / "base.yaml").is_file() and not any(
+            file.kind is Kind.RL_SAR_BASE for file in files
+        ):
+            rl_sar = any(f and f.kind is Kind.RL_SAR for f in (self._named, *files))
+            files += [File.read(base)] if rl_sar else []
+        if not self._named:
+            others = [path for path in paths if path not in stock and path.suffix != ".pkl"]
+            files += filter(None, map(_try, others[:MAX_FILES]))
+        models = [self.model] if self.model else self._networks()[-1:]
+        return files + [File.read(path) for path in models if path.suffix.lower() == ".onnx"]
+
+    def _main(self) -> File | None:
+        """The file that describes the policy."""
+        if self._named and self._named.kind not in COMPANIONS:
+            return self._named if self._named.kind else None
+        described = [kind for kind in Kind if kind not in COMPANIONS]
+        for files in (self._found, self._given_files)[:: 1 if self.path.is_dir() else -1]:
+            for kind in described:
+                if len(found := [file for file in files if file.kind is kind]) > 1:
+                    names = " and ".join(str(file.path) for file in found)
+                    raise InputError(f"{names} are each {kind.value}. Give the one to import.")
+                if found:
+                    return found[0]
+        return None
+
+    def find(self, kind: Kind) -> Node:
+        """Empty where there is no such file."""
+        files = (self.main, self._named, *self._given_files, *self._found)
+        return next((f.root for f in files if f and f.kind is kind), Node.of(None, kind.value))
+
+    def _networks(self) -> list[Path]:
+        """The ONNX files; else TorchScript; else the last checkpoint, as trainers replay."""
+        paths = self._listed(NETWORKS)
+        steps = {p: int(n[1]) for p in paths if (n := re.fullmatch(r"model_(\d+)\.pt", p.name))}
+        exported = [path for path in paths if path not in steps]
+        for chosen in (
+            [path for path in exported if path.name.lower() == "policy.onnx"],
+            [path for path in exported if path.suffix.lower() == ".onnx"],
+            exported,
+            sorted(steps, key=steps.__getitem__)[-1:],
+        ):
+            if chosen:
+                return [
+                    file_within(self.folder, str(path.relative_to(self.folder)), str(self.path))
+                    for path in chosen
+                ]
+        return []
+
+    def beside(self, named: Node) -> Path:
+        """A file that the export names."""
+        return file_within(self._home, named.text(), str(self.path))
+
+    def network(self, named: Node | None = None) -> Path:
+        """The one that the user gave, or the export names, or the folder holds."""
+        if self.model:
+            return self.model
+        if named and (self._home / named.text()).exists():
+            return self.beside(named)
+        if len(found := self._networks()) == 1 and not named:
+            return found[0]
+        trouble = "There is no network" if not found else "There are several networks"
+        if named:
+            trouble = f"The network {named.text()} is not"
+        there = f" It has {', '.join(str(p.relative_to(self.folder)) for p in found[:8])}."
+        text = f"{trouble} in {self.folder.resolve()}.{there if found else ''}"
+        raise UnansweredError(Question(text, "--model FILE"))
+
+
+def _try(path: Path) -> File | None:
+    """A folder may hold any YAML, such as a manifest imported earlier."""
+    try:
+        return File.read(path)
+    except InputError:
+        return None
