@@ -76,7 +76,7 @@ def measure_load(context, robot, link, pid, seconds):
         drive(robot, lambda _, end=end: time.monotonic() > end)
         after = robot.status()
         assert after["state"] == "walking", after
-        assert all(page.inner_text("#state") == "walking" for page in pages)
+        assert not any(page.is_visible(".offline") for page in pages)
         missed, ticks = (after[key] - before[key] for key in ("missed_deadlines", "ticks"))
         share = (cpu_time(pid) - spent) / seconds
         print(f"{count} pages: {missed} of {ticks} deadlines missed; cockpit {share:.1%} of a core")
