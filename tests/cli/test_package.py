@@ -22,6 +22,8 @@ def test_the_wheel_walks_a_shipped_robot_away_from_the_checkout(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert {path.stem for path in site.rglob("*.onnx")} == set(shipped_policies())
+    page = "robotd/clients/cockpit/page"
+    assert {p.name for p in (site / page).iterdir()} == {p.name for p in (ROOT / page).iterdir()}
     code = f"import robotd.cli.main as cli; assert cli.__file__.startswith('{site}'); cli.main()"
     walk = "walk --sim --fast --robot spotmicro --gait trot --command 0.2,0,0 --duration 3 --json"
     figures = subprocess.check_output([sys.executable, "-c", code, *walk.split()], cwd=site)

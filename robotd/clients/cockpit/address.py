@@ -1,6 +1,7 @@
 """Where the cockpit listens, and the links by which a browser finds it."""
 
 import socket
+import sys
 from ipaddress import ip_address
 
 import ifaddr
@@ -29,7 +30,8 @@ def invitation(host: str, port: int, token: str) -> tuple[list[str], str]:
 
 
 def print_code(link: str) -> None:
-    segno.make_qr(link, error="L").terminal(compact=True, border=2)
+    half_blocks = sys.stdout.encoding.lower() == "utf-8"
+    segno.make_qr(link, error="L").terminal(compact=half_blocks, border=2)
 
 
 def _own_addresses() -> list[str]:

@@ -49,9 +49,9 @@ export function trunk(legs, size) {
   const centre = [(back + front) / 2, (right + left) / 2, (low + high) / 2];
   const [x, y, z] = [(front - back) / 2 + 0.16 * size, (left - right) / 2 + 0.03 * size, 0.115 * size];
   const cut = 0.05 * size;
-  const ring = (at, scale) =>
-    [[y, z - cut], [y - cut, z], [cut - y, z], [-y, z - cut], [-y, cut - z], [cut - y, -z], [y - cut, -z], [y, cut - z]]
-      .map(([side, up]) => add(centre, [at, side * scale, up * scale]));
+  const upper = [[y, z - cut], [y - cut, z], [cut - y, z], [-y, z - cut]];
+  const outline = [...upper, ...upper.map((corner) => times(corner, -1))];
+  const ring = (at, scale) => outline.map((corner) => add(centre, [at, ...times(corner, scale)]));
   const rings = [ring(-x, 0.75), ring(2 * cut - x, 1), ring(x - 2 * cut, 1), ring(x + cut, 0.7)];
   const faces = [{ corners: [...rings[0]].reverse() }, { corners: rings[3], nose: true }];
   rings.slice(1).forEach((ahead, r) => {

@@ -1,7 +1,9 @@
 // Draws the robot from its joints and attitude, on a floor that slides by at its speed.
 
 import { clamp } from "./dom.js";
-import { aboutX, aboutY, aboutZ, add, attitude, dot, mix, normal, skeleton, times, trunk } from "./skeleton.js";
+import {
+  aboutX, aboutY, aboutZ, add, attitude, dot, mix, normal, skeleton, times, trunk,
+} from "./skeleton.js";
 
 const EASING = 0.045; // s, to glide from one status to the next
 const STILL = 0.004; // rad, or sizes; a smaller change is not worth a repaint
@@ -9,9 +11,12 @@ const DISTANCE = 5; // to the camera. From here on, lengths are in the robot's o
 const TALLEST = 0.8; // that the robot stands
 const FLOOR = 3.2;
 const TILE = 0.5;
+const FOOT = 0.055; // its radius
 const LIGHT = [-0.35, 0.4, 0.85];
+const [AMBER, MINT] = [[250, 188, 66], [69, 214, 181]];
+const [SLATE, BOLT] = [[84, 99, 122], [44, 55, 72]];
 const LINKS = [
-  { width: 0.15, colour: [84, 99, 122] },
+  { width: 0.15, colour: SLATE },
   { width: 0.125, colour: [226, 233, 243] },
   { width: 0.075, colour: [150, 165, 188] },
 ];
@@ -113,7 +118,9 @@ export class Stage {
   }
 
   #trace(points) {
-    points.map((point) => this.#project(point)).forEach(({ x, y }, i) => this.pen[i ? "lineTo" : "moveTo"](x, y));
+    const [first, ...rest] = points.map((point) => this.#project(point));
+    this.pen.moveTo(first.x, first.y);
+    for (const { x, y } of rest) this.pen.lineTo(x, y);
   }
 
   #stroke(paths, width, colour) {
@@ -136,8 +143,11 @@ export class Stage {
     let legs = skeleton(this.profile, angles, lengths).map((points) => points.map(level));
     let faces = trunk(this.profile.legs, size).map((face) => ({ ...face, corners: face.corners.map(level) }));
     // Its lowest part is on the floor.
-    const heights = [...legs.flat().map(([, , z]) => z - 0.05), ...faces.flatMap((f) => f.corners.map(([, , z]) => z))];
-    const lift = (point) => add(point, [0, 0, -Math.min(...heights)]);
+    const lowest = Math.min(
+      ...legs.flat().map(([, , z]) => z - FOOT),
+      ...faces.flatMap(({ corners }) => corners.map(([, , z]) => z)),
+    );
+    const lift = (point) => add(point, [0, 0, -lowest]);
     legs = legs.map((points) => points.map(lift));
     faces = faces.map((face) => ({ ...face, corners: face.corners.map(lift) }));
 
@@ -204,19 +214,20 @@ export class Stage {
     for (const { corners, nose } of faces) {
       const outward = normal(corners.map((point) => this.#project(point)).map(({ x, y }) => [x, -y, 0]));
       const light = 0.68 + 0.32 * dot(normal(corners), LIGHT);
-      if (outward[2] > 0) this.#fill(corners, shade(nose ? [69, 214, 181] : [250, 188, 66], light));
+      if (outward[2] > 0) this.#fill(corners, shade(nose ? MINT : AMBER, light));
     }
   }
 
   #paintLeg(points, light) {
-    const dab = (point, width, colour) => this.#stroke([[point, add(point, [0, 0, 1e-4])]], width, shade(colour, light));
+    const dab = (point, width, colour) =>
+      this.#stroke([[point, add(point, [0, 0, 1e-4])]], width, shade(colour, light));
     const link = (i) => this.#stroke([points.slice(i, i + 2)], LINKS[i].width, shade(LINKS[i].colour, light));
     link(0);
     link(2);
-    dab(points[3], 0.11, points[3][2] < 0.065 ? [69, 214, 181] : [84, 99, 122]);
+    dab(points[3], 2 * FOOT, points[3][2] < 1.25 * FOOT ? MINT : SLATE); // lit while it is down
     link(1);
     dab(points[1], 0.17, LINKS[1].colour);
-    dab(points[1], 0.08, [44, 55, 72]);
-    dab(points[2], 0.055, [44, 55, 72]);
+    dab(points[1], 0.08, BOLT);
+    dab(points[2], 0.055, BOLT);
   }
 }
