@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks import landscapes
 from benchmarks.landscapes import WEIGHT
 from robotd.morphology.evaluation import SECONDS, Evaluation
-from robotd.morphology.method import Static
-from robotd.morphology.paper import Paper, mean_costs
+from robotd.morphology.method import Static, mean_costs
+from robotd.morphology.paper import Paper
 from robotd.morphology.planner import Planner
 from robotd.morphology.shapes import SHAPES, change_energy, change_path
 

@@ -22,18 +22,20 @@ from robotd.robot.scene import Scene
 STDIN = 0
 ANY = "any"
 
-
-@click.command()
-@robot_option
-@policy_option
-@gait_option
-@click.option(
+gamepad_option = click.option(
     "--gamepad",
     is_flag=False,
     flag_value=ANY,
     metavar="[DEVICE]",
     help="Steer with a gamepad: the one that is connected, or this /dev/input/event*.",
 )
+
+
+@click.command()
+@robot_option
+@policy_option
+@gait_option
+@gamepad_option
 @top_speed_options
 @scene_options
 @socket_option
@@ -51,7 +53,7 @@ def drive(
     """Steer with the keyboard or a gamepad. Nothing moves until you ask it to stand."""
     choice, top = Choice.of(policy, gait), (speed, side_speed, turn_rate)
     with (
-        _controls(gamepad) as controls,
+        open_controls(gamepad) as controls,
         session(robot, socket, scene) as client,
         StatusLine() as line,
     ):
@@ -67,7 +69,7 @@ def drive(
     click.get_current_context().exit(1 if status["fault"] else 0)
 
 
-def _controls(gamepad: str | None) -> AbstractContextManager[Controls]:
+def open_controls(gamepad: str | None) -> AbstractContextManager[Controls]:
     if gamepad is None:
         return nullcontext(Keyboard(STDIN))
     if not find_spec("evdev"):

@@ -18,6 +18,8 @@ COMMANDS = {
     "walk": ("walk", "Stand up, walk with a policy or a gait, and lie down."),
     "drive": ("drive", "Walk, steered by the keyboard or a gamepad."),
     "cockpit": ("cockpit", "Drive from a phone or a laptop, in a browser."),
+    "adapt": ("adapt", "Crawl DyRET, and change its legs' lengths to suit the ground."),
+    "experience": ("experience", "Export or import what `adapt` has measured."),
     "policy": ("policy", "Import a trainer's policy, and check it."),
     "train": ("train", "Train a walking policy for a robot, in its twin."),
     "evaluate": ("evaluate", "Test a policy in the twin, beside the trot."),

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from robotd.cli.options import FILE, Number, conclude, json_option, robot_option, socket_option
+from robotd.cli.runs import simulating, with_recording_at
 from robotd.cli.scene_options import only_in_sim, scene_options
 from robotd.cli.walk_options import Choice, gait_option, parse_command, policy_option
-from robotd.clients.interrupts import Interrupts
 from robotd.clients.session import session
 from robotd.clients.status_line import StatusLine
 from robotd.clients.walker import see_through
@@ -18,13 +18,9 @@ from robotd.devices.clock import SimulatedClock, WallClock
 from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.faults import Fault
 from robotd.robot.scene import Scene
-from robotd.runtime.orders import trip
 from robotd.runtime.summary import Summary
-from robotd.service.journal import Journal
-from robotd.service.recorder import Recorder, Storage
-from robotd.service.recording import bundle_name, check_recordable, copy_recording
+from robotd.service.recording import bundle_name, check_recordable
 from robotd.service.setup import Setup
-from robotd.service.simulation import Simulation
 
 FAST_DURATION = 10.0  # s; in simulated time nobody could press Ctrl-C at the right moment
 
@@ -97,15 +93,7 @@ def _on_robot(
             return Summary(1).figures() | {"fault": fault, "message": str(error)}
         see_through(client, speeds, duration, line)
         figures = client.summary()
-    if record and figures["recording"] not in (None, str(record)):  # the daemon's
-        try:
-            copy_recording(Path(figures["recording"]), record)
-            figures["recording"] = str(record)
-        except InputError as error:
-            figures["recorder_problem"] = str(error)
-    elif record and not figures["recording"]:
-        figures["recorder_problem"] = "The daemon records nothing. Give it a --record-budget."
-    return figures
+    return with_recording_at(record, figures)
 
 
 def _in_twin(
@@ -119,39 +107,19 @@ def _in_twin(
 ) -> dict[str, Any]:
     from robotd.runtime.controllers import build_controller
     from robotd.service.lookout import Lookout, between_ticks
-    from robotd.sim.twin import load_twin
-    from robotd.sim.viewer import viewing
 
-    twin = load_twin(setup.path, setup.twin or Scene())
-    controller = build_controller(choice.name, choice.bundle, twin.profile)
     with ExitStack() as stack:
-        redraw = stack.enter_context(viewing(twin.world)) if view else lambda: True
-        recorder = (
-            Recorder(Storage(record), twin.profile, setup.files, wait=fast) if record else None
-        )
-        if recorder:
-            stack.callback(recorder.close)
-        interrupts, line = stack.enter_context(Interrupts()), stack.enter_context(StatusLine())
-        journal, name = Journal(twin.profile, recorder), choice.name
+        line = stack.enter_context(StatusLine())
+        simulation = stack.enter_context(simulating(setup, record, line, fast, view))
+        journal, name = simulation.journal, choice.name
+        controller = build_controller(name, choice.bundle, journal.profile)
         if choice.bundle:
             name = bundle_name(name, choice.bundle)
             journal.bundles[name] = choice.bundle
-        glance = None
         if choice.bundle and controller.sight:
             lookout = stack.enter_context(closing(Lookout(setup, choice.bundle, journal.latest)))
             glance = between_ticks(lookout, name)
-
-        def watch(simulation: Simulation) -> None:
-            if glance:
-                glance(simulation)
-            ending = not redraw() or interrupts.asked_to_end
-            if interrupts.insisted:
-                simulation.orders.append(trip(Fault.ESTOP))
-            elif ending and journal.news["driven"]:
-                simulation.orders.append({"order": "lie_down"})
-            if line.due:
-                line.show(journal.news | journal.vitals())
-
+            journal.watchers.append(lambda *_: glance(simulation))
         clock = SimulatedClock() if fast else WallClock()
-        Simulation(twin, journal, watch).walk(name, controller, speeds, duration, clock)
+        simulation.walk(name, controller, speeds, duration, clock)
     return journal.summary() | journal.recording()

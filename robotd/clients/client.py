@@ -85,6 +85,7 @@ class Status(Brief, total=False):
     lengths: list[float | None]  # m: femur and tibia of the legs FL, FR, BR, BL; if they change
     actuators: list[str]
     senses: dict[str, str]  # the trouble of `feet` and `fix`, as far as the robot has them
+    adaptation: dict[str, Any]  # while `robotd adapt` runs
     servo_errors: int
     imu_errors: int
     rate: float
@@ -164,6 +165,14 @@ class Client:
         """Start to extend the legs to these metres. It goes on while `reshaping` is true."""
         return self._order("shape", femur=float(femur), tibia=float(tibia))
 
+    def adapt(self, **plan: object) -> Brief:
+        """Adapt the legs whenever a client drives the crawl, until this one closes."""
+        return self._order("adapt", plan=plan)
+
+    def evaluations(self, since: int = 0) -> dict[str, Any]:
+        """The next few of this client's adaptation, and its figures so far."""
+        return self._request("evaluations", since=since)
+
     def stop(self) -> Brief:
         return self._order("stop")
 
@@ -189,7 +198,7 @@ class Client:
 
     def _request(self, op: str, body: bytes = b"", **fields: object) -> dict[str, Any]:
         try:
-            self._socket.settimeout(LOAD_TIME if op == "load" else ANSWER_TIME)
+            self._socket.settimeout(LOAD_TIME if op in ("load", "adapt") else ANSWER_TIME)
             self._socket.sendall(json.dumps({"op": op, **fields}).encode() + b"\n" + body)
             reply: dict[str, Any] = json.loads(self._replies.readline())
         except (OSError, ValueError) as error:

@@ -47,10 +47,10 @@ class Driver:
             if not concerns(self._client.status()):
                 self._line.say(str(error))
 
-    def run(self, interrupts: Interrupts) -> Brief:
+    def run(self, interrupts: Interrupts, done: Callable[[], bool] = bool) -> Brief:
         """Until the user quits. A robot that they stood up lies down."""
         self._line.say(self._controls.guide)
-        while not interrupts.asked_to_end:
+        while not (interrupts.asked_to_end or done()):
             began = time.monotonic()
             wish = self._controls.poll(INTERVAL)
             if interrupts.asked_to_end or not self.step(wish):

@@ -16,16 +16,17 @@ def see_through(
     command: tuple[float, float, float],
     duration: float | None,
     line: StatusLine,
+    done: Callable[[], bool] = bool,
 ) -> None:
     """Returns once the robot has lain down, or somebody else has stopped it."""
     with Interrupts() as interrupts:
         brief = client.walk(command, duration)
-        while brief["driven"] and not interrupts.asked_to_end:
+        while brief["driven"] and not (interrupts.asked_to_end or done()):
             time.sleep(INTERVAL)
             brief = client.command(*command)
             if line.due:
                 line.show(client.status())
-        if interrupts.asked_to_end:
+        if interrupts.asked_to_end or brief["driven"]:
             brief = client.lie_down()
         wait_until_settled(client, brief, interrupts, line)
         if client.summary()["fault"] == "deadman":  # we stalled, and nobody else wants it standing

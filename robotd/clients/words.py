@@ -55,6 +55,12 @@ def verdict(figures: Mapping[str, Any]) -> str:
             f"Latency     {latency['p50'] / 1000:.2f} ms median, "
             f"{latency['max'] / 1000:.2f} ms worst",
         ]
+    return "\n".join(lines + ending(figures)) or "Stopped before it walked."
+
+
+def ending(figures: Mapping[str, Any]) -> list[str]:
+    """Where a run was recorded, and what went wrong."""
+    lines = []
     if figures.get("recording"):
         lines.append(f"Recorded in {figures['recording']}")
     if figures["fault"]:
@@ -63,7 +69,7 @@ def verdict(figures: Mapping[str, Any]) -> str:
         lines.append("The robot fell.")
     if figures.get("recorder_problem"):
         lines.append(figures["recorder_problem"])
-    return "\n".join(lines) or "Stopped before it walked."
+    return lines
 
 
 def _speeds(velocity: list[float]) -> str:

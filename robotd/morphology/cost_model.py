@@ -17,6 +17,8 @@ from robotd.robot.values import Array
 EVERYWHERE = 0.3, 0.2
 BY_TERRAIN = 0.05, 0.15
 BY_STRETCH = 0.03, 0.1
+# Shape may matter less than that. The evidence picks a share, and needs more to pick a smaller one.
+SHARES, RELUCTANCE = (1, 1 / 2, 1 / 4, 1 / 8), 5.0
 SHAPE_SCALE = 3.0  # grid steps over which cost changes
 TERRAIN_SCALE = np.array([0.6, 1.0])  # likewise, in the logarithms of hardness and roughness
 # What is assumed of one reading's noise (hardness, roughness, cost), until repeats tell.
@@ -66,10 +68,13 @@ class CostModel:
         shapes = np.vstack([known[:, :2], SHAPES / STEP])
         terrains = np.tile(here, (len(shapes), 1))
         terrains[: len(near)] = pools[near, 2:4]
-        prior = _covariance(shapes, terrains, np.arange(len(shapes)) >= len(near))
+        of_mean, of_each = _covariances(shapes, terrains, np.arange(len(shapes)) >= len(near))
 
-        n, level = len(known), known[:, 4].mean()
-        gain = np.linalg.solve(prior[:n, :n] + np.diag(self.noise / counts), prior[:n, n:]).T
+        n, level, noise = len(known), known[:, 4].mean(), np.diag(self.noise / counts)
+        priors = [of_mean + share**2 * of_each for share in SHARES]
+        misfits = [_misfit(prior[:n, :n] + noise, known[:, 4] - level) for prior in priors]
+        prior = priors[np.argmin(misfits + RELUCTANCE * np.arange(len(priors)))]
+        gain = np.linalg.solve(prior[:n, :n] + noise, prior[:n, n:]).T
         return level + gain @ (known[:, 4] - level), prior[n:, n:] - gain @ prior[:n, n:]
 
     def _learn_noise(self, difference: Array) -> None:
@@ -96,14 +101,19 @@ class CostModel:
             self._pools[key] = self._pools.get(key, 0) + row
 
 
-def _covariance(shapes: Array, terrains: Array, on_stretch: Array) -> Array:
-    by_shape = _likeness(shapes / SHAPE_SCALE)
-    scopes = (
-        (EVERYWHERE, 1.0),
-        (BY_TERRAIN, _likeness(terrains / TERRAIN_SCALE)),
-        (BY_STRETCH, np.outer(on_stretch, on_stretch)),
+def _covariances(shapes: Array, terrains: Array, on_stretch: Array) -> tuple[Array, Array]:
+    """Of the mean over shapes, and of the shapes about it."""
+    by_terrain, by_stretch = _likeness(terrains / TERRAIN_SCALE), np.outer(on_stretch, on_stretch)
+    of_mean, of_each = (
+        everywhere**2 + terrain**2 * by_terrain + stretch**2 * by_stretch
+        for everywhere, terrain, stretch in zip(EVERYWHERE, BY_TERRAIN, BY_STRETCH, strict=True)
     )
-    return np.asarray(sum((mean**2 + each**2 * by_shape) * near for (mean, each), near in scopes))
+    return of_mean, of_each * _likeness(shapes / SHAPE_SCALE)
+
+
+def _misfit(covariance: Array, values: Array) -> float:
+    """Twice the negative logarithm of their likelihood, but for a constant."""
+    return float(np.linalg.slogdet(covariance)[1] + values @ np.linalg.solve(covariance, values))
 
 
 def _likeness(points: Array) -> Array:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from robotd.morphology.shapes import Shape
 from robotd.robot.schema import Section, problem
+from robotd.robot.shape import Shape
 
-SECONDS = 15.0  # three steps of each leg
+CYCLES, SECONDS = 3, 15.0  # of the crawl, that one takes
 SMALLEST, LARGEST = 0.001, 999  # of a feature or a cost; zero is what a failed sensor reads
 LONGEST_LEG = 100  # mm of extension
 
@@ -42,8 +42,8 @@ class Evaluation(Section):
         cls, shape: Shape, hardness: float, roughness: float, cost: float, surface: str = ""
     ) -> "Evaluation":
         return cls(
-            femur_mm=1000 * shape.femur,
-            tibia_mm=1000 * shape.tibia,
+            femur_mm=1000 * shape[0],
+            tibia_mm=1000 * shape[1],
             hardness=hardness,
             roughness_mm2=roughness,
             cost_of_transport=cost,
@@ -52,7 +52,7 @@ class Evaluation(Section):
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.femur_mm / 1000, self.tibia_mm / 1000)
+        return self.femur_mm / 1000, self.tibia_mm / 1000
 
     @property
     def terrain(self) -> tuple[float, float]:

@@ -1,14 +1,15 @@
 """What every way of choosing a shape has in common, and the two that need no model."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
 from robotd.morphology.evaluation import Evaluation
-from robotd.morphology.shapes import GRID, SHAPES, Shape, change_time
+from robotd.morphology.shapes import GRID, SHAPES, cell_of, change_time
+from robotd.robot.shape import Shape
 from robotd.robot.values import Array
 
 
@@ -20,7 +21,7 @@ class Choice:
 
     @property
     def predicted(self) -> float | None:
-        cost = self.costs[SHAPES.index(self.shape)] if self.shape in SHAPES else np.nan
+        cost = self.costs[cell_of(self.shape)]
         return None if np.isnan(cost) else float(cost)
 
     @property
@@ -40,8 +41,12 @@ class Method(Protocol):
         """Learn from the evaluation just made, and choose the shape for the next."""
 
 
-def nearest(shapes: Sequence[Shape], present: Shape) -> Shape:
-    return min(shapes, key=lambda shape: change_time(present, shape))
+def mean_costs(evaluations: Iterable[Evaluation]) -> Array:
+    """For each of SHAPES; NaN for one that was not tried."""
+    costs = defaultdict(list)
+    for evaluation in evaluations:
+        costs[evaluation.shape].append(evaluation.cost_of_transport)
+    return np.array([np.mean(costs.get(shape, np.nan)) for shape in SHAPES])
 
 
 class Static:
@@ -64,12 +69,15 @@ class Baseline:
 
     def __init__(self, experience: Sequence[Evaluation], surface: str, trials: int) -> None:
         self._trials = trials
-        self._done = Counter(past.shape for past in experience if past.surface == surface)
+        self._done = [past for past in experience if past.surface == surface]
 
     def first(self, present: Shape) -> Choice | None:
-        left = [shape for shape in SHAPES if self._done[shape] < self._trials]
-        return Choice(nearest(left, present)) if left else None
+        counts = Counter(trial.shape for trial in self._done)
+        if not (left := [shape for shape in SHAPES if counts[shape] < self._trials]):
+            return None
+        nearest = min(left, key=lambda shape: change_time(present, shape))
+        return Choice(nearest, mean_costs(self._done))
 
     def after(self, evaluation: Evaluation) -> Choice | None:
-        self._done[evaluation.shape] += 1
+        self._done.append(evaluation)
         return self.first(evaluation.shape)

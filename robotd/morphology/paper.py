@@ -1,26 +1,19 @@
 """The two methods of Nygaard et al. 2021, as their robot ran them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from robotd.morphology.evaluation import Evaluation
-from robotd.morphology.method import Choice, nearest
-from robotd.morphology.shapes import SHAPES, STEP, Shape
+from robotd.morphology.method import Choice, mean_costs
+from robotd.morphology.shapes import SHAPES, STEP, cell_of
 from robotd.robot.errors import InputError
+from robotd.robot.shape import Shape
 from robotd.robot.values import Array
 
 CLAMP = 0, 40
 COLLECT = "Collect one with `robotd adapt --baseline SURFACE`, or use the default method."
-
-
-def mean_costs(evaluations: Iterable[Evaluation]) -> Array:
-    """For each of SHAPES; NaN for one that was not tried."""
-    costs = defaultdict(list)
-    for evaluation in evaluations:
-        costs[evaluation.shape].append(evaluation.cost_of_transport)
-    return np.array([np.mean(costs.get(shape, np.nan)) for shape in SHAPES])
 
 
 class Indoor:
@@ -39,7 +32,7 @@ class Indoor:
             raise InputError(f"The indoor method needs a surface's whole baseline. {COLLECT}")
 
     def first(self, present: Shape) -> Choice:
-        return Choice(nearest(SHAPES, present))
+        return Choice(SHAPES[cell_of(present)])
 
     def after(self, evaluation: Evaluation) -> Choice:
         distances = [np.linalg.norm(centre - evaluation.terrain) for centre, _ in self._classes]
@@ -63,15 +56,15 @@ class Paper:
         self._models = np.array([self._fit(shape) for shape in SHAPES])
 
     def first(self, present: Shape) -> Choice:
-        return Choice(nearest(SHAPES, present))
+        return Choice(SHAPES[cell_of(present)])
 
     def after(self, evaluation: Evaluation) -> Choice:
-        here, measured = evaluation.shape, evaluation.cost_of_transport
+        here, measured = SHAPES[cell_of(evaluation.shape)], evaluation.cost_of_transport
         costs = np.clip(self._models @ np.append(1, _terms(*evaluation.terrain)), *CLAMP)
         steps = np.abs(np.subtract(SHAPES, here) / STEP).round().max(axis=1)
         best = np.where(steps == 1, costs, np.inf).argmin()  # ties: shortest femur, then tibia
-        self._samples[here].append((*evaluation.terrain, measured))
-        self._models[SHAPES.index(here)] = self._fit(here)
+        self._samples[evaluation.shape].append((*evaluation.terrain, measured))
+        self._models[cell_of(here)] = self._fit(here)
         return Choice(SHAPES[best] if costs[best] < measured else here, costs)
 
     def _fit(self, shape: Shape) -> Array:

@@ -11,8 +11,9 @@ import numpy as np
 
 from robotd.morphology.cost_model import CostModel
 from robotd.morphology.evaluation import SECONDS, Evaluation
-from robotd.morphology.method import Choice, nearest
-from robotd.morphology.shapes import SHAPES, Shape, change_energy, change_path
+from robotd.morphology.method import Choice
+from robotd.morphology.shapes import SHAPES, cell_of, change_energy, change_path
+from robotd.robot.shape import Shape
 
 HORIZON = 700.0  # s for which what is learned of this ground should be of use
 TRIAL = 3  # evaluations
@@ -33,7 +34,7 @@ class Planner:
         self._actuators = joules / (weight * SPEED)
 
     def first(self, present: Shape) -> Choice:
-        return Choice(nearest(SHAPES, present))
+        return Choice(SHAPES[cell_of(present)])
 
     def after(self, evaluation: Evaluation) -> Choice:
         self._model.add(evaluation)
@@ -45,5 +46,5 @@ class Planner:
         # By the outcome, the shape that is tried and the one whose cost it tells of.
         news = _OUTCOMES[:, None, None] * covariance / np.sqrt(variance + noise / TRIAL)[:, None]
         settling = (changes + HORIZON * costs * (1 + news)).min(axis=2).mean(axis=0)
-        plans = changes[SHAPES.index(evaluation.shape)] + TRIAL * SECONDS * costs + settling
+        plans = changes[cell_of(evaluation.shape)] + TRIAL * SECONDS * costs + settling
         return Choice(SHAPES[plans.argmin()], costs)

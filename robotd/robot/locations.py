@@ -31,5 +31,9 @@ def policies_folder() -> Path:
     return state_folder() / "policies"
 
 
+def experience_file(robot: str, origin: str) -> Path:
+    return state_folder() / "experience" / f"{robot}.{origin}.jsonl"
+
+
 def recordings_folder() -> Path:
     return state_folder() / "recordings"

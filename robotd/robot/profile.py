@@ -33,6 +33,7 @@ class Profile(Section):
     joint_velocity: Literal["reported", "differenced"] = "reported"
     unmeasured: tuple[str, ...] = ()  # joints that nothing reads
     servo_speed: PerJoint = ()  # rad/s without load, to estimate those
+    torque_constant: PerJoint = ()  # N m/A
     starts_blind: bool = False  # its servos may jump when first powered, so one goes at a time
 
 
@@ -70,5 +71,6 @@ def profile_of(robot: Description, calibration: Calibration) -> Profile:
         joint_velocity=robot.joint_velocity,
         unmeasured=tuple(name for name in blind if not calibration.joints[name].feedback),
         servo_speed=tuple(s.no_load_speed * robot.supply / s.voltage for s in servos),
+        torque_constant=tuple(s.voltage / s.no_load_speed for s in servos),
         starts_blind=bool(blind),
     )

@@ -12,6 +12,7 @@ from robotd.robot.faults import Fault, State
 
 Message = dict[str, Any]
 SEE = "see"  # the order that shows a depth policy its image or latent
+ADAPTING = "adapting"
 
 
 def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) -> None:
@@ -20,7 +21,8 @@ def obey(pilot: Pilot, order: Message, controllers: Mapping[str, Controller]) ->
             pilot.stand()
         case "walk":
             pilot.walk(controllers[order["controller"]], order["duration"])
-        case "shape":
+        # An adaptation's order may cross a stop, which it must not outlive.
+        case "shape" if pilot.wants_to_walk or order.get("why") != ADAPTING:
             pilot.reshape((order["femur"], order["tibia"]))
         case "see" if sight := controllers[order["controller"]].sight:
             sight.show(np.frombuffer(base64.b64decode(order["sight"]), "<f4"), order["taken"])

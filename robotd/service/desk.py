@@ -10,6 +10,8 @@ from robotd.robot.errors import InputError, RobotdError
 from robotd.robot.schema import Section
 from robotd.robot.shape import check_shape
 from robotd.runtime.orders import Message
+from robotd.service.adaptation.plan import Plan
+from robotd.service.adaptation.seat import Seat
 from robotd.service.follower import Follower
 from robotd.service.lookout_process import LookoutProcess
 from robotd.service.protocol import MAX_BUNDLE, MAX_COMMAND, VERSION
@@ -41,6 +43,8 @@ class Request(Section):
         "reset",
         "borrow",
         "surface",
+        "adapt",
+        "evaluations",
     ]
     name: Annotated[str, Field(max_length=256)] = "trot"
     size: Annotated[int, Field(ge=0, le=MAX_BUNDLE)] = 0  # of the bundle that follows the line
@@ -49,6 +53,8 @@ class Request(Section):
     to_drive: bool = False  # a `stand` for this client's own walk, and no go-ahead to others
     femur: float | None = None
     tibia: float | None = None
+    plan: Plan = Plan()
+    since: Annotated[int, Field(ge=0)] = 0
 
 
 class Desk:
@@ -63,15 +69,22 @@ class Desk:
         self._stops = self._stands = 0
         self._go_ahead = 0  # the number of the `stand` that left the robot free to drive, or 0
         self._borrower: object = None
+        self._adapter = Seat(supervisor)
 
     def matters(self, client: object) -> bool:
-        return client in (self._driver, self._borrower)
+        return client in (self._driver, self._borrower, self._adapter.owner)
 
     def answer(self, client: object, request: Request, bundle: bytes | None) -> Message:
         if request.op == "load":
             self._load(client, request.name, bundle)
         elif request.op == "summary":
             return self._summary()
+        elif request.op == "evaluations":
+            return self._adapter.evaluations(request.since)
+        elif request.op == "adapt":
+            with self._supervisor.changed:
+                self._require_ready()
+            self._adapter.take(client, request.plan)
         with self._supervisor.changed:
             if request.op == "status":
                 return self._status()
@@ -89,6 +102,7 @@ class Desk:
                 self._driver = None
                 if supervisor.ticking and supervisor.news["driven"]:
                     supervisor.tell({"order": "stop", "why": "client left"})
+        self._adapter.leave(client)
 
     def _act(self, client: object, request: Request) -> None:
         supervisor = self._supervisor
@@ -97,7 +111,8 @@ class Desk:
         self._stops += request.op in ("stop", "lie_down")
         if request.op in HALTS or (request.op == "walk" and client is self._driver):
             self._go_ahead = 0
-        steering = {"command": request.command, "at": time.monotonic()}
+        command = (0, 0, 0) if self._adapter.holding else request.command
+        steering = {"command": command, "at": time.monotonic()}
         match request.op:
             case "stand":
                 self._require_ready()
@@ -219,6 +234,7 @@ class Desk:
                 "loop_pid": loop.link.pid,
                 "realtime": loop.realtime,
                 **loop.journal.vitals(),
+                **self._adapter.status(),
             }
         return status
 

@@ -34,6 +34,7 @@ class Journal:
         self.news: Message = news_of(State.PASSIVE, None)
         self.bundles: dict[str, bytes] = {}
         self.controller: str | None = None
+        self.watchers: list[Callable[[Entry, Message], None]] = []  # of each tick, with the news
         self.ticks = self._missed = 0
         self.in_run = self._timed_out = False
         self._layout, self._summary = Layout(profile), Summary(profile.mass)
@@ -59,11 +60,16 @@ class Journal:
         self.news = news
         self._entry.events.append(news)
 
+    def evaluation(self, evaluation: Message) -> None:
+        self._entry.evaluations.append(evaluation)
+
     def tick(self, packed: bytes) -> None:
         entry, self._entry = self._entry, Entry()
         entry.tick = self._latest = packed
         self.ticks += 1
         self.odometry.advance(self._layout.row(packed))
+        for watch in self.watchers:
+            watch(entry, self.news)
         at_rest = is_at_rest(self.news)
         refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
         if at_rest and not self.in_run and not refused:

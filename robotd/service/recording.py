@@ -24,6 +24,7 @@ from robotd.runtime.record import Layout
 
 FORMAT = 1
 TICKS, ORDERS, EVENTS = "/robotd/tick", "/robotd/orders", "/robotd/events"
+EVALUATIONS = "/robotd/evaluations"
 MAX_RECORD = 256 * 1024 * 1024
 # A Data End record, a Footer that points to no summary, and the closing magic.
 TRAILER = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQ20x", 0x02, 20) + MCAP0_MAGIC
@@ -37,6 +38,10 @@ class Entry:
     orders: list[Message] = field(default_factory=list)
     events: list[Message] = field(default_factory=list)
     bundles: dict[str, bytes] = field(default_factory=dict)  # by the name that an order uses
+    evaluations: list[Message] = field(default_factory=list)  # of `robotd adapt`
+
+    def messages(self) -> dict[str, list[Message]]:
+        return {ORDERS: self.orders, EVENTS: self.events, EVALUATIONS: self.evaluations}
 
 
 class _Spool(io.BytesIO):
@@ -65,8 +70,7 @@ class RecordingWriter:
         tick = writer.register_schema("robotd/msg/Tick", "ros2msg", schema)
         words = writer.register_schema("robotd.Message", "jsonschema", b'{"type": "object"}')
         self._ticks = writer.register_channel(TICKS, "cdr", tick)
-        self._orders = writer.register_channel(ORDERS, "json", words)
-        self._events = writer.register_channel(EVENTS, "json", words)
+        self._channels = {t: writer.register_channel(t, "json", words) for t in Entry().messages()}
         self._attached: set[str] = set()
         self._attach(files)
 
@@ -76,10 +80,10 @@ class RecordingWriter:
 
     def add(self, entry: Entry, nanoseconds: int) -> None:
         self._attach(entry.bundles)
-        for channel, messages in ((self._orders, entry.orders), (self._events, entry.events)):
+        for topic, messages in entry.messages().items():
             for message in messages:
                 self._writer.add_message(
-                    channel, nanoseconds, json.dumps(message).encode(), nanoseconds
+                    self._channels[topic], nanoseconds, json.dumps(message).encode(), nanoseconds
                 )
         if entry.tick:
             self._writer.add_message(self._ticks, nanoseconds, entry.tick, nanoseconds)
@@ -153,10 +157,8 @@ class Recording:
                     entry.tick = record.data
                     yield entry
                     entry = Entry()
-                elif topic in (ORDERS, EVENTS):
-                    (entry.orders if topic == ORDERS else entry.events).append(
-                        json.loads(record.data)
-                    )
+                elif topic in entry.messages():
+                    entry.messages()[topic].append(json.loads(record.data))
             elif isinstance(record, records.Channel):
                 topics[record.id] = record.topic
             elif isinstance(record, records.Attachment):

@@ -39,6 +39,11 @@ class Setup(BaseModel):
         names = f"robot{self.path.suffix}", "calibration.yaml"
         return dict(zip(names, self.sources.values(), strict=False))
 
+    @property
+    def simulated(self) -> bool:
+        """The twin, be it behind emulated wires."""
+        return not self.calibration or self.calibration.emulated
+
     def is_outdated(self) -> bool:
         try:
             return any(read_bytes(path, MAX_FILE) != text for path, text in self.sources.items())

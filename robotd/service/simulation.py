@@ -18,6 +18,7 @@ class Simulation:
     journal: Journal
     watch: Callable[["Simulation"], None] = lambda _: None  # after each tick
     orders: list[Message] = field(default_factory=list)  # for the next tick
+    command: tuple[float, float, float] = (0, 0, 0)
 
     def walk(
         self,
@@ -30,11 +31,11 @@ class Simulation:
         """Returns once the robot is at rest again."""
         self._controllers, self._news = {name: controller}, News()
         self.orders.insert(0, {"order": "walk", "controller": name, "duration": duration})
-        pilot = Pilot(self.hardware.profile)
-        pilot.command[:] = command
-        run_loop(self.hardware, pilot, self, clock)
+        self.command = command
+        run_loop(self.hardware, Pilot(self.hardware.profile), self, clock)
 
     def instruct(self, pilot: Pilot) -> None:
+        pilot.command[:] = self.command
         while self.orders:
             order = self.orders.pop(0)
             obey(pilot, order, self._controllers)

@@ -65,7 +65,7 @@ class Supervisor:
 
     @property
     def profile(self) -> Profile:
-        return self._follower().journal.profile
+        return self.follower().journal.profile
 
     def run(self) -> None:
         while not self.leaving:
@@ -82,13 +82,13 @@ class Supervisor:
         self._notifier.send("STOPPING=1")
 
     def tell(self, message: Message) -> None:
-        self._follower().link.send(message)
+        self.follower().link.send(message)
 
     def ask(
         self, message: Message, file: BinaryIO | None = None, patience: float = ANSWER_TIME
     ) -> Message:
         """Send the loop a message and wait until it has acted on it. Hold `changed`."""
-        loop, deadline = self._follower(), time.monotonic() + patience
+        loop, deadline = self.follower(), time.monotonic() + patience
         with loop.question(message, file) as reply:
             while not reply and self.loop is loop and time.monotonic() < deadline:
                 self.changed.wait(ANSWER_POLL)
@@ -125,7 +125,7 @@ class Supervisor:
         else:
             self._announce(news_of(State.PASSIVE, None, trouble=self.news["trouble"]))
 
-    def _follower(self) -> Follower:
+    def follower(self) -> Follower:
         if not self.ticking or not self.loop:
             raise RobotdError(self.news["trouble"] or STARTING)
         return self.loop

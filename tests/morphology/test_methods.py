@@ -7,7 +7,7 @@ from robotd.morphology.evaluation import Evaluation
 from robotd.morphology.method import Baseline
 from robotd.morphology.paper import Indoor, Paper
 from robotd.morphology.planner import Planner
-from robotd.morphology.shapes import SHAPES, STEP, Shape, change_energy, change_path, change_time
+from robotd.morphology.shapes import SHAPES, STEP, change_energy, change_path, change_time
 from robotd.robot.errors import InputError
 
 WEIGHT = 50.0
@@ -39,13 +39,13 @@ def paper_knowing(cost):
 def test_a_change_takes_its_longer_actuators_time_and_passes_the_shapes_between():
     assert change_time(SHORT, LONG) == pytest.approx(80)
     assert change_energy(LONG, SHORT) == pytest.approx(4 * 2.0 * (50 + 80))
-    seconds = change_path(SHORT, Shape(0, 0.04))
+    seconds = change_path(SHORT, (0, 0.04))
     assert seconds == pytest.approx([10, 20, 10] + [0] * 22)
 
 
 def test_the_papers_models_are_quadratics_clamped_to_forty():
     def cost(shape, h, r):
-        return 30 + 100 * shape.tibia + 0.001 * h * r - 0.001 * h * h + 0.005 * r * r
+        return 30 + 100 * shape[1] + 0.001 * h * r - 0.001 * h * h + 0.005 * r * r
 
     predicted = paper_knowing(cost).after(Evaluation.of(SHORT, 70, 38, 1)).costs
     assert predicted == pytest.approx([min(cost(s, 70, 38), 40) for s in SHAPES], abs=0.01)

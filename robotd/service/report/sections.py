@@ -11,6 +11,7 @@ from robotd.robot.description import Leg
 from robotd.robot.faults import State
 from robotd.robot.values import Array
 from robotd.runtime.summary import SLOWEST
+from robotd.service.report.adaptation import cost_maps, history, route
 from robotd.service.report.digest import Digest
 from robotd.service.report.envelope import Envelope, Trace
 from robotd.service.report.plots import BLUE, COLOURS, RED, Panel, bars, draw, grid, legend, stack
@@ -58,6 +59,20 @@ def states(digest: Digest) -> Section:
             "and its band reaches their least and greatest values."
         )
     return Section("The run", words, [figure])
+
+
+def adaptation(digest: Digest) -> Section | None:
+    if not (evaluations := list(digest.evaluations)):
+        return None
+    spoiled = sum(each.spoiled for each in evaluations)
+    words = (
+        f"Method: {evaluations[-1].method}. Evaluations: {len(evaluations)}, of which {spoiled} "
+        "not learned from. Costs here are of the servos' electrical energy, so they are far above "
+        "the mechanical ones elsewhere on this page."
+    )
+    if maps := cost_maps(evaluations):
+        words += " A map gives each shape's expected cost, and marks the one just evaluated."
+    return Section("Adaptation", words, [*maps, route(evaluations), history(evaluations)])
 
 
 def velocity(digest: Digest) -> Section:
@@ -191,6 +206,7 @@ def cost_of_transport(digest: Digest) -> Section:
 SECTIONS: tuple[Callable[[Digest], Section | None], ...] = (
     fault,
     states,
+    adaptation,
     velocity,
     joints,
     gait,

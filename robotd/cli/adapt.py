@@ -1,0 +1,201 @@
+"""robotd adapt"""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from robotd.cli.drive import gamepad_option, open_controls
+from robotd.cli.options import FILE, Number, conclude, json_option, robot_option, socket_option
+from robotd.cli.runs import simulating, with_recording_at
+from robotd.cli.scene_options import only_in_sim, scene_options
+from robotd.cli.walk_options import Choice, parse_command
+from robotd.clients.adapter import Progress, outcome
+from robotd.clients.client import Client
+from robotd.clients.controls import Controls, Speeds
+from robotd.clients.driver import Driver
+from robotd.clients.interrupts import Interrupts
+from robotd.clients.session import session
+from robotd.clients.status_line import StatusLine
+from robotd.clients.walker import INTERVAL, see_through
+from robotd.clients.words import ending
+from robotd.devices.clock import SimulatedClock
+from robotd.morphology.evaluation import complaint
+from robotd.robot.errors import DeviceError, InputError
+from robotd.robot.scene import SURFACES, Scene, Terrain, surface_named
+from robotd.runtime.controllers import build_controller
+from robotd.service.adaptation.hosts import in_simulation
+from robotd.service.adaptation.plan import METHODS, MOST, TRIALS, Plan, experience_of
+from robotd.service.camera import open_camera
+from robotd.service.recording import check_recordable
+from robotd.service.setup import Setup
+
+CRAWL = Choice("crawl")
+TOP_SPEEDS = 0.05, 0.025, 0.1  # each a little more than the crawl does at its longest legs
+AHEAD = TOP_SPEEDS[0], 0.0, 0.0
+COURSE, EVALUATIONS = "grass,road,grass", 32  # the paper's
+COUNT = click.IntRange(1, MOST)
+
+
+@click.command()
+@robot_option
+@click.option("--method", metavar="|".join(METHODS), help="F and T in mm.  [default: ours]")
+@click.option("--baseline", metavar="SURFACE", help="Measure every shape on this surface instead.")
+@click.option("--trials", type=COUNT, help=f"Of each shape, for --baseline.  [default: {TRIALS}]")
+@click.option(
+    "--start-from",
+    type=click.Choice(["all", "baseline", "nothing"], case_sensitive=False),
+    help="Which of the experience so far to use.  [default: all]",
+)
+@click.option(
+    "--evaluations",
+    type=COUNT,
+    help=f"End after so many, on each surface.  [default: {EVALUATIONS} with --sim, or no end]",
+)
+@click.option("--duration", type=Number(0, min_open=True), metavar="S", help="Of the walking.")
+@click.option("--command", metavar="VX,VY,WZ", help="[default: straight ahead at full speed]")
+@click.option("--keyboard", is_flag=True, help="Steer with the keyboard.")
+@gamepad_option
+@click.option("--follow", is_flag=True, help="Let another client, such as the cockpit, steer.")
+@click.option("--record", type=FILE, help="Write this run's recording there.")
+@scene_options
+@click.option("--course", metavar="SURFACE,...", help=f"With --sim.  [default: {COURSE}]")
+@click.option("--fast", is_flag=True, help="With --sim: run in simulated time.")
+@socket_option
+@json_option
+def adapt(
+    robot: str | None,
+    duration: float | None,
+    command: str | None,
+    keyboard: bool,
+    gamepad: str | None,
+    follow: bool,
+    record: Path | None,
+    scene: Scene | None,
+    fast: bool,
+    socket: Path,
+    **wishes: Any,
+) -> None:
+    """Crawl, and change the legs' lengths to suit the ground. Ctrl-C lies down."""
+    for option in ({"command": command}, {"duration": duration}, {"fast": fast}):
+        _one_of(**option, keyboard=keyboard, gamepad=gamepad, follow=follow)
+    if not scene:
+        only_in_sim(fast=fast, course=wishes["course"])
+    plan, scene = _plan(wishes, scene)
+    speeds = parse_command(command) if command else AHEAD
+    if not any(speeds):
+        raise InputError("A robot that stands still has no cost of transport. Change --command.")
+    if record:
+        check_recordable(record)
+    with ExitStack() as stack:
+        controls = stack.enter_context(open_controls(gamepad)) if keyboard or gamepad else None
+        line = stack.enter_context(StatusLine())
+        progress = Progress(line)
+        if fast:
+            setup = Setup.load(robot, scene)
+            figures = _in_simulated_time(setup, plan, speeds, duration, record, line, progress)
+        else:
+            client = stack.enter_context(session(robot, socket, scene, record))
+            if client.path != socket:
+                line.say(f"This robot's socket is {client.path}.")
+            client.adapt(**plan.model_dump())
+
+            def ended() -> bool:
+                return progress.poll(client)
+
+            if controls:
+                _steer(client, controls, line, ended)
+            elif follow:
+                _follow(client, line, ended)
+            elif not ended():  # as a baseline that is whole already has
+                CRAWL.load_into(client)
+                see_through(client, speeds, duration, line, ended)
+            ended()
+            figures = client.summary() | progress.figures
+    if controls and controls.trouble:
+        raise DeviceError(controls.trouble)
+    figures["evaluations"] = progress.evaluations
+    if figures["ticks"]:
+        figures = with_recording_at(record, figures)
+    lost = figures["problem"] or (record and figures.get("recorder_problem"))
+    words = "\n".join([*outcome(figures), *ending(figures)]) or "Stopped before it walked."
+    conclude(figures, words, ok=not (figures["fault"] or figures["fell"] or lost))
+
+
+def _one_of(**options: object) -> None:
+    if len(given := [name for name, value in options.items() if value]) > 1:
+        raise InputError(f"--{given[0]} and --{given[1]} do not go together. Leave one out.")
+
+
+def _plan(wishes: dict[str, Any], scene: Scene | None) -> tuple[Plan, Scene | None]:
+    """A twin starts on the first surface of its course, or on that of its baseline."""
+    baseline, course = wishes["baseline"], wishes.pop("course")
+    _one_of(baseline=baseline, method=wishes["method"])
+    _one_of(baseline=baseline, course=course)
+    if baseline is not None and not baseline.strip():
+        raise InputError("--baseline needs the name of the surface, such as sand.")
+    if wishes["trials"] and not baseline:
+        raise InputError("--trials belongs to --baseline. To end a run, give --evaluations.")
+    if scene:
+        chosen = click.get_current_context().params["terrain"]
+        _one_of(course=course, terrain=chosen)
+        if not chosen:
+            names = re.findall(r"[^\s,;]+", baseline or course or COURSE) or [""]
+            scene = replace(scene, terrain=Terrain(surface_named(names[0])))
+            wishes["course"] = () if baseline else names
+        elif scene.terrain.kind in SURFACES and not baseline:
+            wishes["course"] = [scene.terrain.kind]
+        if not baseline:
+            wishes["evaluations"] = wishes["evaluations"] or EVALUATIONS
+    try:
+        return Plan(**{key: value for key, value in wishes.items() if value is not None}), scene
+    except ValidationError as error:
+        raise InputError(f"--{complaint(error)}") from error
+
+
+def _steer(client: Client, controls: Controls, line: StatusLine, ended: Callable[[], bool]) -> None:
+    driver = Driver(client, CRAWL.load_into, controls, TOP_SPEEDS, line)
+    driver.prepare()
+    with Interrupts() as interrupts, controls:
+        driver.run(interrupts, ended)
+
+
+def _follow(client: Client, line: StatusLine, ended: Callable[[], bool]) -> None:
+    line.say("Adapting while another client drives the crawl. Ctrl-C ends it.")
+    with Interrupts() as interrupts:
+        while not (interrupts.asked_to_end or ended()):
+            time.sleep(INTERVAL)
+            if line.due:
+                line.show(client.status())
+
+
+def _in_simulated_time(
+    setup: Setup,
+    plan: Plan,
+    speeds: Speeds,
+    duration: float | None,
+    record: Path | None,
+    line: StatusLine,
+    progress: Progress,
+) -> dict[str, Any]:
+    with simulating(setup, record, line, fast=True) as simulation:
+        journal = simulation.journal
+        camera = partial(open_camera, setup, journal.latest)
+        experience = experience_of(journal.profile.name, simulated=True)
+        adaptation = in_simulation(simulation, plan, experience, camera, speeds)
+        journal.watchers.append(
+            lambda _, news: progress.take(
+                adaptation.evaluations[len(progress.evaluations) :], news["leg_problem"]
+            )
+        )
+        if not adaptation.done:
+            crawl = build_controller(CRAWL.name, None, journal.profile)
+            simulation.walk(CRAWL.name, crawl, speeds, duration, SimulatedClock())
+    return journal.summary() | journal.recording() | adaptation.figures()

@@ -1,0 +1,62 @@
+"""What `walk` and `adapt` share: a run of the twin in this process, and a run's recording."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from robotd.clients.interrupts import Interrupts
+from robotd.clients.status_line import StatusLine
+from robotd.robot.errors import InputError
+from robotd.robot.faults import Fault
+from robotd.robot.scene import Scene
+from robotd.runtime.orders import trip
+from robotd.service.journal import Journal
+from robotd.service.recorder import Recorder, Storage
+from robotd.service.recording import copy_recording
+from robotd.service.setup import Setup
+from robotd.service.simulation import Simulation
+
+
+@contextmanager
+def simulating(
+    setup: Setup, record: Path | None, line: StatusLine, fast: bool, view: bool = False
+) -> Iterator[Simulation]:
+    """One that shows on `line`, and that Ctrl-C or closing the viewer ends."""
+    from robotd.sim.twin import load_twin
+    from robotd.sim.viewer import viewing
+
+    twin = load_twin(setup.path, setup.twin or Scene())
+    with ExitStack() as stack:
+        redraw = stack.enter_context(viewing(twin.world)) if view else lambda: True
+        recorder = (
+            Recorder(Storage(record), twin.profile, setup.files, wait=fast) if record else None
+        )
+        if recorder:
+            stack.callback(recorder.close)
+        interrupts, journal = stack.enter_context(Interrupts()), Journal(twin.profile, recorder)
+
+        def watch(simulation: Simulation) -> None:
+            ending = not redraw() or interrupts.asked_to_end
+            if interrupts.insisted:
+                simulation.orders.append(trip(Fault.ESTOP))
+            elif ending and journal.news["driven"]:
+                simulation.orders.append({"order": "lie_down"})
+            if line.due:
+                line.show(journal.news | journal.vitals())
+
+        yield Simulation(twin, journal, watch)
+
+
+def with_recording_at(record: Path | None, figures: dict[str, Any]) -> dict[str, Any]:
+    """A daemon records to its own folder, from which the run is copied."""
+    if not record or figures["recording"] == str(record):
+        return figures
+    if not figures["recording"]:
+        advice = "The daemon records nothing. Give it a --record-budget."
+        return figures | {"recorder_problem": advice}
+    try:
+        copy_recording(Path(figures["recording"]), record)
+    except InputError as error:
+        return figures | {"recorder_problem": str(error)}
+    return figures | {"recording": str(record)}

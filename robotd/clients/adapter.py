@@ -1,0 +1,64 @@
+"""Follows an adaptation from a client's side, and puts it into words."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from robotd.clients.client import Client
+from robotd.clients.status_line import StatusLine
+
+
+class Progress:
+    """Tells of each evaluation, and of stuck legs, as they come."""
+
+    def __init__(self, line: StatusLine) -> None:
+        self._line = line
+        self._leg_problem = ""
+        self.evaluations: list[dict[str, Any]] = []
+        self.figures: dict[str, Any] = {}
+
+    def take(self, evaluations: Sequence[dict[str, Any]], leg_problem: str) -> None:
+        for evaluation in evaluations:
+            self.evaluations.append(evaluation)
+            self._line.say(evaluation_line(evaluation))
+        if leg_problem and leg_problem != self._leg_problem:
+            self._line.say(leg_problem)
+        self._leg_problem = leg_problem
+
+    def poll(self, client: Client) -> bool:
+        """Whether the adaptation has ended, and all of it has been told."""
+        self.figures = client.evaluations(since=len(self.evaluations))
+        new = self.figures.pop("evaluations")
+        self.take(new, self.figures.pop("leg_problem"))
+        return not (self.figures.pop("running") or new)
+
+
+def evaluation_line(evaluation: Mapping[str, Any]) -> str:
+    femur, tibia = (1000 * length for length in evaluation["shape"])
+    parts = [
+        f"{evaluation['number']:3}",
+        evaluation["surface"],
+        f"legs {femur:4.1f},{tibia:4.1f} mm",
+    ]
+    forms = {
+        "hardness": "hardness {:3.0f}",
+        "roughness": "roughness {:4.1f}",
+        "cost_of_transport": "cost {:4.1f}",
+        "predicted": "predicted {:4.1f}",
+        "spoiled": "Not learned from. {}",
+    }
+    parts += [form.format(evaluation[key]) for key, form in forms.items() if evaluation[key]]
+    return "  ".join(filter(None, parts))
+
+
+def outcome(figures: Mapping[str, Any]) -> list[str]:
+    learned = sum(not evaluation["spoiled"] for evaluation in figures["evaluations"])
+    lines = []
+    if cost := figures["cost_of_transport"]:
+        route = f"{figures['distance']:.2f} m on {figures['energy'] / 1000:.2f} kJ"
+        lines.append(f"Route       {route}, with a cost of transport of {cost:.2f}")
+    if figures["evaluations"]:
+        count = f"{learned} of {len(figures['evaluations'])} evaluations"
+        lines.append(figures["problem"] or f"Saved       {count} in {figures['experience']}")
+    if figures["done"] and figures["method"] == "baseline":
+        lines.append("This surface's baseline is whole.")
+    return lines

@@ -1,0 +1,189 @@
+"""The cycle of changing shape, evaluating it and learning, which ticks alone move on."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from itertools import count
+from typing import TypeVar
+
+from robotd.devices.cameras import Camera
+from robotd.morphology.energy import cost_of_transport
+from robotd.morphology.evaluation import CYCLES, LARGEST, SMALLEST, Evaluation
+from robotd.morphology.experience import Experience
+from robotd.morphology.method import Choice
+from robotd.morphology.roughness import roughness
+from robotd.morphology.shapes import FEMURS, TIBIAS
+from robotd.robot.errors import DeviceError, InputError
+from robotd.robot.profile import Profile
+from robotd.robot.shape import Shape
+from robotd.runtime.orders import ADAPTING, Message
+from robotd.service.adaptation.plan import Plan
+from robotd.service.adaptation.route import Mark, Route
+from robotd.service.adaptation.watch import Watch
+from robotd.service.recording import Entry
+
+PATIENCE = 8  # evaluations for which legs that got stuck are left alone
+FEATURES = "hardness", "roughness", "cost_of_transport"
+LACKING = {
+    "hardness": "The feet gave no hardness.",
+    "roughness": "The camera gave no roughness.",
+    "cost_of_transport": "The robot got nowhere, or its servos report no current.",
+}
+
+T = TypeVar("T")
+Ticks = Generator[None, None, T]  # each `yield` waits for the next tick
+
+
+@dataclass(frozen=True)
+class Outlets:
+    order: Callable[[Message], None]
+    lead_onto: Callable[[str], None]
+    record: Callable[[Message], None]
+
+
+class Adaptation:
+    """It never makes the robot walk: a client does, whose command is zero while `holding`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        profile: Profile,
+        experience: Experience,
+        open_camera: Callable[[], Camera],
+        out: Outlets,
+    ) -> None:
+        self._plan, self._method = plan, plan.build(profile, experience)
+        self._mass, self._experience, self._out = profile.mass, experience, out
+        self.camera = open_camera()
+        self._watch, self._route = Watch(profile), Route(profile)
+        self.evaluations: list[Message] = []
+        self.problem = ""  # why experience is not being saved
+        self.holding = False
+        self._choice = self._method.first((0.0, 0.0))
+        self.done = self._choice is None
+        self._goal: Shape = (0.0, 0.0)
+        self._surface: str | None = None
+        self._patience = 0
+        self._steps = self._run()
+
+    def take(self, entry: Entry, news: Message) -> None:
+        """May wait for the camera, the model and the disk."""
+        self._watch.take(entry, news)
+        self._route.advance(self._watch.tick)
+        self.done = next(self._steps, True) is True
+
+    def status(self) -> Message:
+        last = self.evaluations[-1] if self.evaluations else {}
+        return {
+            "method": self._plan.name,
+            **{feature: last.get(feature) for feature in FEATURES},
+            "evaluations": len(self.evaluations),
+            "femurs": FEMURS,
+            "tibias": TIBIAS,
+            "cost_map": (self._choice or Choice(self._goal)).cost_map,
+            "shape": self._goal,
+        }
+
+    def figures(self) -> Message:
+        about = {"method": self._plan.name, "done": self.done, "problem": self.problem}
+        return about | self._route.figures() | {"experience": str(self._experience.path)}
+
+    def _run(self) -> Ticks[None]:
+        plan, watch = self._plan, self._watch
+        while not watch.crawling:
+            yield
+        self._choice = self._method.first(watch.shape)
+        for self._surface in plan.course or (None,):
+            if self._surface:
+                self._out.lead_onto(self._surface)
+            for _ in range(plan.evaluations) if plan.evaluations else count():
+                if not self._choice:
+                    return
+                self._patience = max(self._patience - 1, 0)
+                while not (yield from self._evaluate(self._choice.shape)):
+                    pass
+
+    def _evaluate(self, shape: Shape) -> Ticks[bool]:
+        """False if it was cut short, and is to be made again."""
+        watch = self._watch
+        if not self._patience and not (yield from self._change(shape)):
+            self._patience = PATIENCE
+            yield from self._change(watch.level_shape())
+        start, end, flaw = self._route.mark, watch.cycles + CYCLES - 1e-6, watch.flaw
+        while not watch.cycles >= end:
+            yield
+            if watch.flaw != flaw:
+                if not flaw:
+                    self._conclude(start, watch.flaw)
+                return False
+        self._conclude(start, flaw)
+        return True
+
+    def _change(self, shape: Shape) -> Ticks[bool]:
+        """False if the legs got stuck. A change that a stop has ended goes on with the walk."""
+        watch, self._goal = self._watch, shape
+        order = {"order": "shape", "femur": shape[0], "tibia": shape[1], "why": ADAPTING}
+        while not watch.is_at(shape):
+            self.holding = not self._method.walks_while_changing
+            yield
+            if not watch.crawling or (self.holding and not watch.still):
+                continue
+            self._out.order(order)
+            while order not in watch.orders:
+                yield
+            while watch.news["reshaping"]:
+                yield
+            if watch.crawling and watch.news["leg_problem"]:
+                break
+        self.holding = False
+        return watch.is_at(shape)
+
+    def _conclude(self, start: Mark, flaw: str) -> None:
+        watch, end, choice = self._watch, self._route.mark, self._choice
+        shape = self._goal if watch.is_at(self._goal) else watch.shape
+        (distance, source), energy = end.distance_from(start), end.energy_since(start)
+        values: Message = dict.fromkeys(FEATURES)
+        if not flaw:
+            values, flaw = self._measure(energy and cost_of_transport(energy, self._mass, distance))
+        if not flaw:
+            hard, rough, cost = values.values()
+            self._learn(Evaluation.of(shape, hard, rough, cost, self._plan.baseline))
+        evaluation = {
+            "number": len(self.evaluations) + 1,
+            "method": self._plan.name,
+            "surface": self._plan.baseline or self._surface,
+            "shape": shape,
+            **values,
+            "predicted": choice.predicted if choice and choice.shape == shape else None,
+            "spoiled": flaw or None,
+            "duration": end.time - start.time,
+            "energy": energy,
+            "distance": distance,
+            "distance_from": source,
+            "position": end.reckoned,
+            "fix": end.fix.place if end.fix else None,
+            "cost_map": self.status()["cost_map"],
+        }
+        self.evaluations.append(evaluation)
+        self._out.record(evaluation)
+
+    def _measure(self, cost: float | None) -> tuple[Message, str]:
+        """Each of FEATURES, and why any is None."""
+        advice = {"hardness": self._watch.feet_advice()}
+        try:
+            frame = self.camera.frame()
+            rough = roughness(frame.depth, frame.intrinsics)
+        except DeviceError as error:
+            rough, advice["roughness"] = None, str(error)
+        values = {
+            name: value if value and SMALLEST <= value <= LARGEST else None
+            for name, value in zip(FEATURES, (self._watch.hardness(), rough, cost), strict=True)
+        }
+        words = [f"{LACKING[name]} {advice.get(name, '')}" for name in values if not values[name]]
+        return values, " ".join(map(str.strip, words))
+
+    def _learn(self, evaluation: Evaluation) -> None:
+        try:
+            self._experience.add([evaluation])
+        except InputError as error:
+            self.problem = str(error)
+        self._choice = self._method.after(evaluation)
