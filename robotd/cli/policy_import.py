@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -17,6 +17,8 @@ from robotd.importers.export import Answers
 from robotd.importers.formats.presets import PRESETS
 from robotd.importers.joints import UNITREE
 from robotd.importers.policies import policy_of, save
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _words(*texts: str | None) -> list[str]:
@@ -56,7 +58,7 @@ def _numbers(text: str | None) -> list[float] | dict[str, float]:
     return [number(word) for word in _words(text)]
 
 
-def _answer(*names: str, parse: Callable[[Any], Any], **settings: Any) -> Any:
+def _answer(*names: str, parse: Callable[[Any], Any], **settings: Any) -> Callable[[F], F]:
     def callback(_: click.Context, __: click.Parameter, text: Any) -> Any:
         try:
             return parse(text)

@@ -57,9 +57,8 @@ class Choice:
         from robotd.control.policy.bundle import pack_bundle
         from robotd.importers.policies import open_policy
 
-        return cls(
-            click.format_filename(Path(policy).absolute().stem), pack_bundle(open_policy(policy))
-        )
+        files = open_policy(policy, lambda note: click.echo(f"Note: {note}", err=True))
+        return cls(click.format_filename(Path(policy).absolute().stem), pack_bundle(files))
 
     def load_into(self, client: Client) -> None:
         if self.bundle:

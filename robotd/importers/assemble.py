@@ -82,7 +82,8 @@ def _unknown(run: Run) -> str:
     if run.model and run.model.suffix.lower() == ".onnx":
         inputs = Network.read(run.model).describe_inputs()
         return f"What the inputs of {run.model} ({inputs}) hold is in {advice}"
-    return f"robotd finds no description of a policy in {run.path}. It reads {advice}"
+    skipped = "".join(f"\nIt skipped a file: {error}" for error in run.unreadable[:3])
+    return f"robotd finds no description of a policy in {run.path}. It reads {advice}{skipped}"
 
 
 def _assemble(
@@ -178,7 +179,7 @@ def _check_input(network: Network, name: str, width: int, export: Export) -> Non
 
 
 def _action(network: Network, feedback: dict[str, str]) -> str:
-    free = [name for name in network.outputs if name not in feedback.values()]
+    free: list[str] = [name for name in network.outputs if name not in feedback.values()]
     if len(named := [name for name in free if name in ACTION_NAMES] or free) != 1:
         raise InputError(
             f"{network.path} gives {', '.join(network.outputs)}, and nothing says which is the "

@@ -52,7 +52,7 @@ class Export:
     action_scale: ByJoint = field(default_factory=dict)
     action_offset: ByJoint = field(default_factory=dict)  # default: the default pose
     action_clip: list[Any] | None = None  # [lowest, highest] of the output
-    target_clips: list[list[float]] | None = None  # a pair for each joint
+    target_clips: list[list[float]] = field(default_factory=list)  # a pair for each joint
     input_clip: float | None = None
     time_axis: bool = False  # the history is an axis of its own: [1, frames, width]
     command_range: dict[str, list[float]] = field(default_factory=dict)

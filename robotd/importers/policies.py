@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,8 +30,8 @@ CONVERTED_KEY = "robotd_converted_from"
 IN_A_FOLDER = ("manifest.yaml", "policy.yaml", "policy.onnx")
 
 
-def open_policy(name: str | Path) -> PolicyFiles:
-    """What `load_policy` takes, or a trainer's export that leaves nothing open."""
+def open_policy(name: str | Path, tell: Callable[[str], None] = lambda _: None) -> PolicyFiles:
+    """What `load_policy` takes, or an export that leaves nothing open. `tell` gets its notes."""
     path = Path(name)
     if path.is_dir() and str(name) in shipped_policies():
         path = shipped_policies()[str(name)]
@@ -62,6 +63,8 @@ def open_policy(name: str | Path) -> PolicyFiles:
             f"{bare} The export beside it is for another network. If it fits this one too, run\n"
             f"  {command}"
         )
+    for note in imported.notes:
+        tell(note)
     return policy_of(imported)
 
 
@@ -112,7 +115,7 @@ def _way_to(file: Path, folder: Path) -> str:
 
 def _is_manifest(path: Path) -> bool:
     try:
-        return {"format", "action"} <= Document.read(path).data.keys()
+        return {"format", "action"} <= set(Document.read(path).data)
     except InputError:
         return False
 

@@ -13,10 +13,17 @@ from robotd.importers.tree import Node
 from robotd.robot.errors import InputError
 from robotd.robot.files import file_within, read_bytes
 
-MAX_FILES, MAX_PICKLE = 24, 1024 * 1024
+MAX_FILES, MAX_PICKLE = 64, 1024 * 1024
 NETWORKS, SETTINGS = (".onnx", ".pt", ".pth", ".jit"), (".yaml", ".yml", ".pkl")
 SUBFOLDERS = ("params", "io_descriptors", "exported")
-STOCK_NAMES = ("env", "agent", "deploy", "config", "base", "cfgs", "io_descriptors")
+STOCK_NAMES = (
+    "env.yaml",
+    "agent.yaml",
+    "deploy.yaml",
+    "base.yaml",
+    "io_descriptors.yaml",
+    "cfgs.pkl",
+)
 
 
 class Kind(Enum):
@@ -43,7 +50,7 @@ def _under_one_key(key: str) -> Callable[[Node], bool]:
 
 MARKS: dict[Kind, Callable[[Node], bool]] = {
     Kind.LEAPP: lambda root: "models" in root and "format" not in root,
-    Kind.MJLAB_ENV: lambda root: "mujoco" in root.get("sim") and "entities" in root.get("scene"),
+    Kind.MJLAB_ENV: lambda root: "timestep" in root.get("sim", "mujoco"),
     Kind.ISAAC_ENV: lambda root: "sim" in root and "decimation" in root,
     Kind.DESCRIPTORS: lambda root: "articulations" in root,
     Kind.DEPLOY: lambda root: "joint_ids_map" in root,
@@ -63,7 +70,8 @@ class File:
     def read(cls, path: Path) -> "File":
         if path.suffix.lower() == ".pkl":
             settings = unpickle(read_bytes(path, MAX_PICKLE), str(path))
-            return cls(path, Kind.GENESIS, Node.of(settings, str(path)))
+            root = Node.of(settings, str(path))
+            return cls(path, Kind.GENESIS if root.is_list else None, root)
         if path.suffix.lower() == ".onnx":
             root = Node.of(Network.read(path).metadata, f"The metadata in {path}")
             return cls(path, Kind.MJLAB if "observation_names" in root else None, root)
@@ -90,6 +98,7 @@ class Run:
                     f"--with {file.path} is no export that robotd knows. Leave it out."
                 )
         self._named = None if is_network or path.is_dir() else File.read(path)
+        self.unreadable: list[InputError] = []
         self._found = [] if answers.preset else self._look_around()
         self.main = self._main()
         self._home = self.main.path.parent if self.main else self.folder
@@ -109,21 +118,20 @@ class Run:
         return [p for p in paths if p.suffix.lower() in suffixes and not p.name.startswith(".")]
 
     def _look_around(self) -> list[File]:
-        paths = self._listed(SETTINGS)
-        stock = [path for path in paths if path.stem.lower() in STOCK_NAMES]
-        # Isaac Lab pickles its classes beside the YAML.
-        stock = [path for path in stock if path.suffix != ".pkl" or path.stem.lower() == "cfgs"]
-        if self._named:
-            stock = [path for path in stock if not path.samefile(self._named.path)]
-        files = [File.read(path) for path in stock]
-        if (base := self.folder.resolve().parent / "base.yaml").is_file() and not any(
-            file.kind is Kind.RL_SAR_BASE for file in files
-        ):
-            rl_sar = any(f and f.kind is Kind.RL_SAR for f in (self._named, *files))
-            files += [File.read(base)] if rl_sar else []
-        if not self._named:
-            others = [path for path in paths if path not in stock and path.suffix != ".pkl"]
-            files += filter(None, map(_try, others[:MAX_FILES]))
+        paths = [path for path in self._listed(SETTINGS) if path != self.path][:MAX_FILES]
+        files = []
+        for path in paths:
+            if path.name.lower() in STOCK_NAMES:
+                files.append(File.read(path))
+            elif not self._named:
+                try:
+                    files.append(File.read(path))
+                except InputError as error:  # a folder may hold anything else too
+                    self.unreadable.append(error)
+        kinds = {file.kind for file in (self._named, *files, *self._given_files) if file}
+        base = self.folder.resolve().parent / "base.yaml"
+        if Kind.RL_SAR in kinds and Kind.RL_SAR_BASE not in kinds and base.is_file():
+            files.append(File.read(base))
         models = [self.model] if self.model else self._networks()[-1:]
         return files + [File.read(path) for path in models if path.suffix.lower() == ".onnx"]
 
@@ -182,11 +190,3 @@ class Run:
         there = f" It has {', '.join(str(p.relative_to(self.folder)) for p in found[:8])}."
         text = f"{trouble} in {self.folder.resolve()}.{there if found else ''}"
         raise UnansweredError(Question(text, "--model FILE"))
-
-
-def _try(path: Path) -> File | None:
-    """A folder may hold any YAML, such as a manifest imported earlier."""
-    try:
-        return File.read(path)
-    except InputError:
-        return None

@@ -47,7 +47,7 @@ def manifest_of(export: Export, graph: Wired, names: Mapping[str, str]) -> dict[
         "scale": listed(export.action_scale),
     }
     action |= {"offset": offset} if offset != pose else {}
-    target_clip = export.target_clips and list(zip(*export.target_clips, strict=True))
+    target_clip = list(zip(*export.target_clips, strict=True))
     action |= _said({"clip": _bounds(export.action_clip), "target_clip": _bounds(target_clip)})
     ranges = {axis: [*map(_short, pair)] for axis, pair in export.command_range.items()}
     return _said(

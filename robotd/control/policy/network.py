@@ -68,7 +68,7 @@ class Network:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def describe_inputs(self) -> str:
-        return ", ".join(f"{name} {tensor}" for name, tensor in self.inputs.items())
+        return ", ".join(f"{repr(name)[1:-1]} {tensor}" for name, tensor in self.inputs.items())
 
     def run(self, outputs: list[str], inputs: dict[str, Array]) -> list[Array]:
         try:

@@ -33,7 +33,7 @@ def read(run: Run, answers: Answers) -> Export:
     meanings = [[(t, _meaning(t, answers)) for t in _terms(group)] for group in groups]
     actions = {name: _checked(term, answers) for name, term in env["actions"].items() if term}
     orders = simulator_orders(run, answers)
-    if orders == [list(UNITREE)] == [list(answers.joint_order)]:
+    if answers.joint_order is UNITREE and orders == [list(UNITREE)]:  # the word, not the names
         why = "`unitree` is the order of the motors, which is not the simulator's. "
         raise UnansweredError(Question(why + ORDER.text, ORDER.option))
     reader = _Reader(env, actions, orders[0] if orders else [])

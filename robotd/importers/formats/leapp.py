@@ -38,9 +38,8 @@ def read(run: Run, answers: Answers) -> Export:
     bundle = _Bundle(root)
     served = bundle.served("outputs")
     for port in served.values():
-        kind = port.get("kind")
-        if kind and kind.text().startswith("target/") and kind.text() != TARGET:
-            raise kind.error("robotd drives joints to angles only.")
+        if (sent := port.get("kind")) and sent.text() != TARGET and "target/" in sent.text():
+            raise sent.error("robotd drives joints to angles only.")
     outputs = {
         kind: [name for name, port in served.items() if port.get("kind").value == kind]
         for kind in (TARGET, *GAINS)

@@ -16,9 +16,9 @@ def read(run: Run, answers: Answers) -> Export:
     root = run.find(Kind.DEPLOY)
     groups, action = _groups(root["observations"]), _action(root["actions"])
     for group in groups.values():
-        for name, term in group.items():
+        for name, settings in group.items():  # refused before anything is asked
             if name not in (*FLAGS, "gait_phase"):
-                terms.stock_name(name, NAMES, answers, term)
+                terms.stock_name(name, NAMES, answers, settings)
     # The gains go by motor number, and all else in the simulator's order.
     motors = motor_order(run, answers)
     order = root["joint_ids_map"].pick(motors)
@@ -32,7 +32,7 @@ def read(run: Run, answers: Answers) -> Export:
         kd=root["damping"].by_joint(motors),
         action_scale=action["scale"].by_joint(joints),
         action_offset=action["offset"].by_joint(joints),
-        target_clips=action["clip"].intervals(len(joints)) if action.get("clip") else None,
+        target_clips=action["clip"].intervals(len(joints)) if action.get("clip") else [],
         command_range=terms.command_range(root.get("commands", "base_velocity", "ranges")),
         other_orders=[motors, order],
     )

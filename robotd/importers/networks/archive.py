@@ -24,7 +24,7 @@ DTYPES = {
     "torch.IntStorage": "<i4",
     "torch.BoolStorage": "?",
 }
-DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def is_tensor(value: Any) -> bool:

@@ -55,7 +55,7 @@ def translate(
     if weights:
         x = _remembering(g, x, weights)
     # Even places hold the layers. The activations between them have no weights, so leave no trace.
-    perceptron = []
+    perceptron: list[list[Value]] = []
     while f"mlp.{2 * len(perceptron)}.weight" in tensors:
         perceptron.append([take(f"mlp.{2 * len(perceptron)}.{k}") for k in ("weight", "bias")])
     if tensors or not perceptron:

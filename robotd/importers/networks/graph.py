@@ -1,7 +1,7 @@
 """An ONNX graph under construction, in which every value's shape is known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from robotd.robot.values import Array
 
 OPSET, IR_VERSION = 17, 8
 MAX_NODES, MAX_NUMBERS = 2000, 2 * MAX_BYTES // 4  # the second in all values together
+OVERWRITTEN = "overwritten"
 # What a file that is not as expected can raise on the way.
 FAILURES = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError),
@@ -26,7 +27,22 @@ class Value:
 
     name: str
     shape: tuple[int, ...]
-    shared: bool = False  # PyTorch would keep it in the same memory as another
+    kin: list["Value"] = field(default_factory=list)  # that PyTorch keeps in the same memory
+
+    def share_with(self, view: "Value") -> "Value":
+        self.kin = view.kin = self.kin or [self]
+        self.kin.append(view)
+        return view
+
+    def become(self, result: "Value") -> None:
+        for other in self.kin:
+            other.name = OVERWRITTEN
+        self.name, self.shape = result.name, result.shape
+
+    def current(self) -> str:
+        if self.name == OVERWRITTEN:
+            raise ValueError("it writes to a tensor through another that shares its memory")
+        return self.name
 
 
 class Graph:
@@ -49,7 +65,7 @@ class Graph:
         return Value(name, shape)
 
     def output(self, name: str, value: Value) -> None:
-        self._nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self._nodes.append(helper.make_node("Identity", [value.current()], [name]))
         self._outputs[name] = value.shape
 
     def remember(self, name: str, start: str, end: Value) -> None:
@@ -62,8 +78,6 @@ class Graph:
         self.output(f"{name}_out", end)
 
     def constant(self, numbers: Any, dtype: type = np.float32) -> Value:
-        if isinstance(numbers, list | tuple) and not all(np.isscalar(n) for n in numbers):
-            raise TypeError("it nests lists where numbers belong")
         value = self._value(np.shape(numbers))
         self.constants[value.name] = np.array(numbers, dtype)
         return value
@@ -78,7 +92,9 @@ class Graph:
         """An operand is a value, numbers, or None to leave it out."""
         values = [x if x is None or isinstance(x, Value) else self.constant(x) for x in operands]
         names = [f"v{self._count}_{len(self._nodes)}_{i}" for i in range(count)]
-        node = helper.make_node(kind, [v.name if v else "" for v in values], names, **attributes)
+        node = helper.make_node(
+            kind, [v.current() if v else "" for v in values], names, **attributes
+        )
         whole = {
             v.name: numpy_helper.from_array(self.constants[v.name])
             for v in values

@@ -16,6 +16,15 @@ def plain(kind: str) -> Callable[..., Value]:
     return lambda g, *operands: g.op(kind, *operands)
 
 
+def _with_alpha(kind: str, default: float) -> Callable[..., Value]:
+    def layer(g: Graph, x: Value, alpha: float = default, *scales: float) -> Value:
+        if any(scale != 1 for scale in scales):  # which older files spell out
+            raise ValueError(f"its {kind} is scaled")
+        return g.op(kind, x, alpha=float(alpha))
+
+    return layer
+
+
 def linear(g: Graph, x: Value, weight: Value, bias: Value | None = None) -> Value:
     if x.shape[-1] != weight.shape[1]:
         raise ValueError(f"a layer takes {weight.shape[1]} numbers and gets {x.shape[-1]}")
@@ -41,11 +50,11 @@ def softplus(g: Graph, x: Value, beta: float = 1, threshold: float = 20) -> Valu
 
 
 ACTIVATIONS: dict[str, Callable[..., Value]] = {
-    "elu": lambda g, x, alpha=1: g.op("Elu", x, alpha=float(alpha)),
-    "celu": lambda g, x, alpha=1: g.op("Celu", x, alpha=float(alpha)),
+    "elu": _with_alpha("Elu", 1.0),
+    "celu": _with_alpha("Celu", 1.0),
     "selu": plain("Selu"),
     "relu": plain("Relu"),
-    "leaky_relu": lambda g, x, slope=0.01: g.op("LeakyRelu", x, alpha=float(slope)),
+    "leaky_relu": _with_alpha("LeakyRelu", 0.01),
     "tanh": plain("Tanh"),
     "sigmoid": plain("Sigmoid"),
     "softplus": softplus,

@@ -14,9 +14,7 @@ MAX_PARTS = 1000
 
 
 def _view(g: Graph, x: Value, kind: str, *operands: Any, **attributes: Any) -> Value:
-    result = g.op(kind, x, *operands, **attributes)
-    x.shared = result.shared = True
-    return result
+    return x.share_with(g.op(kind, x, *operands, **attributes))
 
 
 def _reshape(g: Graph, x: Value, shape: Sequence[int]) -> Value:
@@ -54,6 +52,10 @@ def _split(g: Graph, x: Value, sizes: Any, dim: int = 0) -> list[Value]:
     return [_slice(g, x, dim, sum(sizes[:i]), sum(sizes[: i + 1])) for i in range(len(sizes))]
 
 
+def _stack(g: Graph, parts: list[Value], dim: int = 0) -> Value:
+    return g.op("Concat", *(g.op("Unsqueeze", x, g.indices([dim])) for x in parts), axis=dim)
+
+
 def _select(g: Graph, x: Value, dim: int, index: int) -> Value:
     return _view(g, x, "Gather", g.indices(range(x.shape[dim])[index]), axis=dim)
 
@@ -85,7 +87,7 @@ def _reduce(kind: str) -> Operation:
 
 
 def _norm(g: Graph, x: Value, p: float, dims: list[int], keepdim: bool = False, **_: Any) -> Value:
-    return g.op({1: "ReduceL1", 2: "ReduceL2"}[int(p)], x, axes=dims, keepdims=keepdim)
+    return g.op({1.0: "ReduceL1", 2.0: "ReduceL2"}[p], x, axes=dims, keepdims=keepdim)
 
 
 def _clamp(g: Graph, x: Value, low: Any = None, high: Any = None) -> Value:
@@ -153,7 +155,14 @@ ON_TENSORS: dict[str, Operation] = {
     **dict.fromkeys(("cat", "concat"), lambda g, parts, dim=0: g.op("Concat", *parts, axis=dim)),
     "add": _sum_with("Add"),
     "sub": _sum_with("Sub"),
+    "rsub": lambda g, x, y, alpha=1: _sum_with("Sub")(g, y, x, alpha),
     "addmm": _addmm,
+    "maximum": plain("Max"),
+    "minimum": plain("Min"),
+    "stack": _stack,
+    "tensor": lambda g, numbers, **_: g.constant(numbers),
+    "zeros_like": lambda g, x, **_: _filled(0)(g, x.shape),
+    "repeat": lambda g, x, times: g.op("Tile", x, g.indices(times)),
     "linear": layers.linear,
     "layer_norm": layers.layer_norm,
     "batch_norm": layers.batch_norm,
@@ -190,6 +199,7 @@ ON_NUMBERS: dict[str, Operation] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "floordiv", "neg")},
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     "div": operator.truediv,
+    "floor_divide": operator.floordiv,
     "remainder": operator.mod,
     "__not__": operator.not_,
     "__contains__": operator.contains,

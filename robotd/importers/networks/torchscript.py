@@ -23,10 +23,16 @@ def _raise(message: str, *_: Any) -> None:
     raise ValueError(f"it says {message[:200]!r}")
 
 
+def _append(items: list[Any], item: Any) -> None:
+    items.append(item if isinstance(item, Value) else _known([item])[0])
+
+
 BUILT_IN: dict[str, Callable[..., Any]] = {
     "torch.__is__": lambda a, b: a is b,
     "torch.__isnot__": lambda a, b: a is not b,
     "torch.format": lambda text, *_: text,
+    "torch.append": _append,
+    "torch.device": lambda _: "cpu",
     "ops.prim.RaiseException": _raise,
     "ops.prim.dtype": lambda _: FLOAT32,
     "ops.prim.device": lambda _: "cpu",
@@ -57,12 +63,12 @@ def translate(archive: Archive, module: Call, graph: Graph, inputs: list[Value])
     for (owner, key), start in reader.starts.items():
         if (end := owner.state[key]).name != start:
             graph.remember(STATE_NAMES.get(key, key), start, end)
-    return list(result) if isinstance(result, tuple | list) else [result]
+    return result if isinstance(result, list) else [result]
 
 
 def _known(value: Any) -> Any:
     """A size or a flag, or a short list of those."""
-    for item in value if isinstance(value, list | tuple) else [value]:
+    for item in value if isinstance(value, list) else [value]:
         if isinstance(item, Value):
             raise ValueError("what it does depends on its input's values")
         if not (item is None or isinstance(item, int | float | str)):
@@ -95,12 +101,15 @@ class _Reader:
         return _member(self._files[module], last)
 
     def _loaded(self, value: Any, folder: str = "data") -> Any:
+        """With tensors as values and tuples as lists. Each item is a step, so none grows huge."""
         self._step()
         if is_tensor(value):
             if value not in self._tensors:
                 numbers = self._archive.array(value, folder)
                 if numbers.dtype == bool:
                     raise TypeError("it has a mask")
+                if folder == "constants" and not numbers.shape:  # how a trace keeps a number
+                    return numbers.item()
                 self._tensors[value] = self._graph.constant(numbers)
             return self._tensors[value]
         if isinstance(value, Call) and value.name.startswith("torch.jit._pickle."):  # a typed list
@@ -158,10 +167,7 @@ class _Reader:
     def _in_place(
         self, operation: Callable[..., Value], x: Value, *rest: Any, **more: Any
     ) -> Value:
-        if x.shared:
-            raise ValueError("it writes to a tensor that shares its memory with another")
-        result = operation(self._graph, x, *rest, **more)
-        x.name, x.shape = result.name, result.shape
+        x.become(operation(self._graph, x, *rest, **more))
         return x
 
     def _follow(self, body: Iterable[ast.stmt], scope: dict[str, Any]) -> None:
@@ -210,10 +216,8 @@ class _Reader:
                 return scope.get(name, float(name) if name in ("inf", "nan") else Name(name))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return -self._evaluate(operand, scope)
-            case ast.List(elts=items):
-                return [self._evaluate(item, scope) for item in items]
-            case ast.Tuple(elts=items):
-                return tuple(self._evaluate(item, scope) for item in items)
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return self._loaded([self._evaluate(item, scope) for item in items])
             case ast.Attribute(value=owner, attr=key):
                 return self.attribute(self._evaluate(owner, scope), key)
             case ast.Subscript(value=sequence, slice=index):
