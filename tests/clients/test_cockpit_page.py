@@ -177,7 +177,7 @@ def test_the_drawn_feet_are_where_the_kinematics_puts_them(page, name):
     assert np.array(legs)[:, -1] == pytest.approx(kinematics.feet(angles))
 
 
-def test_the_cost_map_has_a_row_for_each_femur_and_marks_the_present_shape(page):
+def test_the_cost_map_has_a_row_for_each_femur_and_marks_the_chosen_shape(page):
     adaptation = {
         "method": "paper",
         "hardness": 99.6,
