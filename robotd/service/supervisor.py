@@ -106,7 +106,7 @@ class Supervisor:
         """The newest tick's row. RobotdError while there is no loop."""
         with self.changed:
             self.catch_up()
-            return self._follower().journal.latest()
+            return self.follower().journal.latest()
 
     def estop(self) -> None:
         """Works also while there is no loop. Hold `changed`."""
