@@ -10,7 +10,7 @@ from robotd.control.policy.depth.eye import image_shape
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.network import DTYPES, Network, Run, Tensor
 from robotd.control.policy.observer import Feed, Observer
-from robotd.control.policy.preflight import Judge, stirred
+from robotd.control.policy.preflight import STEPS, Judge, stirred
 from robotd.control.policy.resolver import Resolver
 from robotd.control.sight import Sight
 from robotd.robot.errors import suggest
@@ -98,12 +98,14 @@ class Policy:
         return targets
 
     def objection(self, state: BodyState) -> str:
-        """Tries a first step on the robot as it stands, and as if it stirred."""
-        for when, tried in (("", state), ("in gentle motion, ", stirred(state))):
+        """Tries a first step on the robot as it stands, and a few as if it stirred."""
+        judge, joints = self._judge, self.place.manifest.joints
+        for when, tried, steps in (("", state, 1), ("in gentle motion, ", stirred(state), STEPS)):
             self.reset(tried)
-            moves = (self.step(tried, np.zeros(3)) - self.stance)[self.joints]
-            if why := self._judge.objection(moves, self.place.manifest.joints):
-                return when + why
+            for step in range(steps):
+                moves = (self.step(tried, np.zeros(3)) - self.stance)[self.joints]
+                if why := (not step and judge.of_inputs()) or judge.of_moves(moves, joints):
+                    return when + why
         return ""
 
     def _infer(self, state: BodyState, command: Array) -> Array:

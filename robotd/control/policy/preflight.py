@@ -24,6 +24,7 @@ STIR = {
     "joint_position": 0.05,
     "joint_velocity": 0.7,
 }
+STEPS = 3  # of that look, in which a policy that feeds on its own output may wind up
 LEAN = np.array([0.1, 0.1, -(0.98**0.5)])  # gravity, at 8 degrees
 
 
@@ -53,19 +54,24 @@ class Judge:
                     self._mean[columns] = mean[part.columns]
                     self._deviation[columns] = np.maximum(deviation[part.columns], LEAST_DEVIATION)
 
-    def objection(self, moves: Array, joints: list[str]) -> str:
-        """To the observer's last frame, and to targets that far from the default pose."""
+    def of_inputs(self) -> str:
+        """What is wrong with the observer's last frame, if anything."""
         frame = self._observer.frame
         oddness = abs(frame - self._mean) / self._deviation
         if oddness[column := int(oddness.argmax())] > self._limits.deviations:
             spread = f"{self._mean[column]:.2g} ± {self._deviation[column]:.2g}"
             usual = f"training saw {spread}" if self._known[column] else f"{spread} is usual"
             return f"{self._name(column)} is {frame[column]:.3g}, where {usual}"
+        return ""
+
+    def of_moves(self, moves: Array, joints: list[str]) -> str:
+        """What is wrong with targets that far from the default pose, if anything."""
+        frame = self._observer.frame
         if not abs(moves).max() <= self._limits.first_move:
             joint, column = int(abs(moves).argmax()), int(abs(frame).argmax())
             move = f"would move {joints[joint]} by {abs(moves[joint]):.2g} rad"
             return (
-                f"its first action {move if np.isfinite(moves[joint]) else 'is out of all bounds'}"
+                f"its first actions {move if np.isfinite(moves[joint]) else 'are out of bounds'}"
                 f", and its largest input is {self._name(column)} at {frame[column]:.3g}"
             )
         return ""
