@@ -1,5 +1,6 @@
 """Opening whatever the user calls a policy, and saving it as a manifest or as one ONNX file."""
 
+import base64
 import json
 import os
 import shlex
@@ -8,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from robotd.control.policy.files import (
+    ENCODER_KEY,
     METADATA_KEY,
     BareNetworkError,
     PolicyFiles,
@@ -16,7 +18,7 @@ from robotd.control.policy.files import (
 )
 from robotd.control.policy.manifest import Manifest
 from robotd.control.policy.network import Network
-from robotd.control.policy.onnx_file import with_metadata
+from robotd.control.policy.onnx_file import MAX_BYTES, with_metadata
 from robotd.importers.assemble import Imported, UnknownExportError, import_policy
 from robotd.importers.export import Answers, UnansweredError
 from robotd.importers.formats.presets import PRESETS
@@ -121,14 +123,17 @@ def _is_manifest(path: Path) -> bool:
 
 
 def pack(files: PolicyFiles, out: Path) -> None:
-    """One ONNX file with its weights and its manifest, whose comments are kept."""
+    """One ONNX file with its weights, any depth encoder, and its manifest with the comments."""
     if out.suffix.lower() != ".onnx":
         raise InputError(f"--out {out} should end in .onnx.")
     text = files.document.text
-    _write_network(files.network, METADATA_KEY, text.decode(json.detect_encoding(text)), out)
+    more = {ENCODER_KEY: base64.b64encode(files.encoder).decode()} if files.encoder else {}
+    _write_network(
+        files.network, METADATA_KEY, text.decode(json.detect_encoding(text)), out, **more
+    )
 
 
-def _write_network(network: Network, key: str, text: str, path: Path) -> None:
+def _write_network(network: Network, key: str, text: str, path: Path, **more: str) -> None:
     """With this metadata, and only over a file that has it too: never over a trainer's."""
     if path.exists() and path.stat().st_size:
         try:
@@ -137,5 +142,7 @@ def _write_network(network: Network, key: str, text: str, path: Path) -> None:
             ours = False
         if not ours:
             raise InputError(f"{path} exists, and would be lost. Give --out another name.")
+    if len(data := with_metadata(network.data, {key: text, **more})) > MAX_BYTES:
+        raise InputError(f"{path} would be over {MAX_BYTES // 2**20} MiB. Keep the files apart.")
     with replacing(path) as file:
-        file.write(with_metadata(network.data, {key: text}))
+        file.write(data)

@@ -39,7 +39,7 @@ class LookoutProcess:
         with theirs:
             command = python_command(__name__, setup.model_dump_json(), str(len(bundle)))
             self._process = subprocess.Popen(
-                command, stdin=theirs, stdout=subprocess.DEVNULL, start_new_session=True
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
             )
         self._thread: threading.Thread | None = None
         self._closing = False

@@ -64,7 +64,7 @@ def test_a_recurrent_encoder_remembers_until_it_is_reset(tmp_path):
 @pytest.mark.parametrize(
     ("encoded", "old", "new", "words"),
     [
-        (True, "model: encoder.onnx", "model: other.onnx", "depth.encoder.model: there is no such"),
+        (True, "model: encoder.onnx", "model: other.onnx", "depth.encoder.model: there is no"),
         (True, "output: latent", "output: latnet", "Did you mean 'latent'"),
         (True, "term: depth_latent", "term: gravity", "Give one of the two pairs"),
         (True, "  resize: bilinear\n", "", "needs 'resize'"),
@@ -107,6 +107,17 @@ def test_it_stops_before_a_step_that_it_sees_and_replays_exactly(tmp_path, encod
     assert 0.3 < stopped["position"][0] < 0.65
     replayed = invoke("replay", record)
     assert (replayed["ticks"], replayed["max_target_error"]) == (stopped["ticks"], 0)
+
+
+def test_a_packed_policy_carries_its_encoder(tmp_path):
+    path, packed = sighted.policy(tmp_path), tmp_path / "packed.onnx"
+    encoder = (tmp_path / "encoder.onnx").read_bytes()
+    invoke("policy", "pack", path, "--out", packed)
+    (tmp_path / "encoder.onnx").unlink()
+    assert load_policy(packed).encoder == encoder
+    sheet = invoke("policy", "show", packed, "--robot", "dynamixel-quad")
+    terms = [row["term"] for row in sheet["inputs"]["obs"]["slots"]]
+    assert (terms.index("depth_latent"), len(terms), sheet["depth"]["size"]) == (48, 80, [12, 12])
 
 
 def test_a_robot_without_a_fit_camera_is_refused(tmp_path):

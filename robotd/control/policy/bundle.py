@@ -5,7 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from robotd.control.policy.files import ENCODER_KEY, PolicyFiles, with_encoder
+from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.manifest import Manifest
 from robotd.control.policy.network import Network
 from robotd.control.policy.onnx_file import self_contained
@@ -19,7 +19,7 @@ def pack_bundle(files: PolicyFiles) -> bytes:
     """A zip of the manifest, the network and any depth encoder."""
     label = re.sub(r"[^\w.-]", "_", Path(files.document.source).stem)
     members = {f"{label}.yaml": files.document.text, NETWORK: files.network.data}
-    if files.encoder and ENCODER_KEY not in files.network.metadata:
+    if files.encoder:
         members[ENCODER] = files.encoder
     blob = io.BytesIO()
     with zipfile.ZipFile(blob, "w") as archive:
@@ -39,6 +39,4 @@ def open_bundle(blob: bytes) -> PolicyFiles:
             encoder = self_contained(archive.read(more[0]), ENCODER, None) if more else b""
     except (zipfile.BadZipFile, ValueError, OSError, RuntimeError, EOFError) as error:
         raise InputError(f"Cannot unpack the policy: {error}. Send it again.") from error
-    return with_encoder(
-        PolicyFiles(document, document.validate(Manifest), Network(data, Path(NETWORK)), encoder)
-    )
+    return PolicyFiles(document, document.validate(Manifest), Network(data, Path(NETWORK)), encoder)

@@ -40,35 +40,29 @@ def load_policy(name: str | Path) -> PolicyFiles:
     if path.suffix.lower() == ".onnx":
         network = Network.read(path)
         document = _manifest_of(network)
-        return with_encoder(
-            PolicyFiles(document, document.validate(Manifest), network), path.parent
-        )
+        files = PolicyFiles(document, document.validate(Manifest), network)
+        return _with_encoder(files, path.parent, network.metadata.get(ENCODER_KEY))
     document = Document.read(path)
     manifest = document.validate(Manifest)
     model = path.parent / manifest.model if manifest.model else path.with_suffix(".onnx")
     if not model.exists():
         raise document.error(["model"], f"there is no {model}. Set 'model' to the ONNX file.")
-    return with_encoder(PolicyFiles(document, manifest, Network.read(model)), path.parent)
+    return _with_encoder(PolicyFiles(document, manifest, Network.read(model)), path.parent)
 
 
-def with_encoder(files: PolicyFiles, folder: Path | None = None) -> PolicyFiles:
-    """A packed network carries its depth encoder. Otherwise it is a file, found from `folder`."""
+def _with_encoder(files: PolicyFiles, folder: Path, packed: str | None = None) -> PolicyFiles:
     depth, keys = files.manifest.depth, ["depth", "encoder", "model"]
-    if not depth or not depth.encoder or files.encoder:
+    if not depth or not depth.encoder:
         return files
-    if packed := files.network.metadata.get(ENCODER_KEY):
+    if packed:
         try:
             data = base64.b64decode(packed)
         except ValueError as error:
-            raise files.document.error(
-                keys, "the packed encoder is damaged. Pack it again."
-            ) from error
+            raise files.document.error(keys, "the encoder is damaged. Pack it again.") from error
         return replace(files, encoder=self_contained(data, depth.encoder.model, None))
-    if not folder or not (folder / depth.encoder.model).exists():
-        raise files.document.error(
-            keys, "there is no such file. Set it to the encoder's ONNX file."
-        )
-    return replace(files, encoder=read_onnx(folder / depth.encoder.model))
+    if not (model := folder / depth.encoder.model).exists():
+        raise files.document.error(keys, f"there is no {model}. Set it to the encoder's file.")
+    return replace(files, encoder=read_onnx(model))
 
 
 def _manifest_of(network: Network) -> Document:

@@ -56,6 +56,8 @@ class Entrant:
 
 
 def entrants(subject: Subject, files: PolicyFiles, blank: str | None) -> Iterator[Entrant]:
+    if files.manifest.depth:
+        raise InputError("These tests have no camera. Try a depth policy with `robotd walk --sim`.")
     # Whether it copes without measured joints is one of the things to find out.
     files = replace(
         files, manifest=files.manifest.model_copy(update={"joint_feedback": "estimated"})

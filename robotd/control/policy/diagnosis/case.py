@@ -102,6 +102,10 @@ class Case:
             manifest = _with(manifest, keys, value)
         return replace(self, files=replace(self.files, manifest=manifest))
 
+    def line(self, keys: Keys) -> int | None:
+        document = self.files.document
+        return None if document.unwritten else document.locate(keys)[0]
+
     def suppose(
         self, cause: str, term: str, explanation: str, changes: Changes, fix: str = ""
     ) -> Hypothesis:
@@ -110,7 +114,7 @@ class Case:
             for keys, value in changes.items()
         ]
         fix = fix or f"To fix it, {' and '.join(steps)}."
-        line = self.files.document.locate(next(iter(changes)))[0]
+        line = self.line(next(iter(changes)))
         return Hypothesis(Finding(cause, term, explanation, fix, line), self.changed(changes))
 
     @cached_property

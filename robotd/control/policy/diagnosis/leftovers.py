@@ -35,7 +35,7 @@ def unexplained(case: Case) -> list[Finding]:
 
 
 def _of_term(case: Case, spot: Spot) -> Finding:
-    name, line = spot.term.term, case.files.document.locate(spot.keys)[0]
+    name, line = spot.term.term, case.line(spot.keys)
     left = spot.theirs - spot.ours
     power = (left * left).sum()
     if (array := OPTIONAL.get(name)) and array not in case.run.rows:

@@ -52,7 +52,7 @@ def joint_orders(case: Case) -> Iterator[Hypothesis]:
             continue
         names = [joints[i] for i in order]
         lists = {keys: [values[i] for i in order] for keys, values in _per_joint_lists(case)}
-        pose = {keys: lists[keys] for keys in lists if keys == ("default_pose",)}
+        pose: dict[Keys, Any] = {keys: lists[keys] for keys in lists if keys == ("default_pose",)}
         # Lists may have been written in the trainer's order, or to match the wrong names.
         for carried in ({}, pose, lists):
             changes: dict[Keys, Any] = {("joints",): names, **carried}
