@@ -33,7 +33,7 @@ def errors(robot, gait, command, pace):
     start = np.array(twin.truth()[:2])
     command, duration = tuple(pace * speed for speed in command), DURATION / pace
     Simulation(twin, journal).walk(gait, controller, command, duration, SimulatedClock())
-    true, said = twin.truth()[:2] - start, (journal.odometry.x, journal.odometry.y)
+    true, said = twin.truth()[:2] - start, journal.vitals()["odometry"]["position"][:2]
     length = math.hypot(*true)
     return math.hypot(*said) / length - 1, math.dist(said, true) / length
 

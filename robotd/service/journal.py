@@ -6,6 +6,7 @@ from typing import Any
 
 from robotd.robot.faults import State
 from robotd.robot.profile import Profile
+from robotd.runtime.footing import Footing
 from robotd.runtime.odometry import Odometry
 from robotd.runtime.orders import Message, is_at_rest, news_of
 from robotd.runtime.record import Layout
@@ -17,6 +18,7 @@ from robotd.service.vitals import Vitals
 
 BATCH = 0.45  # s of ticks that are summed up and written together, and that a kill can lose
 LEAD_IN = 100  # ticks at rest that are kept, to show why a robot found standing lay down
+TRACKED_TOGETHER = 50  # ticks that the odometry takes at once, unless someone asks sooner
 TIMED_OUT = {
     "fault": "deadman",
     "message": f"No command came for {DEADMAN} s, so the robot halted. Start the walk again.",
@@ -38,7 +40,9 @@ class Journal:
         self.ticks = self._missed = 0
         self.in_run = self._timed_out = False
         self._layout, self._summary = Layout(profile), Summary(profile.mass)
-        self.odometry, self._vitals = Odometry(), Vitals(profile)
+        self._odometry, self._footing, self._vitals = Odometry(), Footing(profile), Vitals(profile)
+        self._untracked: list[bytes] = []
+        self._run_footing = Footing(profile)
         self._entry, self._latest = Entry(), b""
         self._run: list[Entry] = []
         self._lead_in: deque[Entry] = deque(maxlen=LEAD_IN)
@@ -67,9 +71,11 @@ class Journal:
         entry, self._entry = self._entry, Entry()
         entry.tick = self._latest = packed
         self.ticks += 1
-        self.odometry.advance(self._layout.row(packed))
         for watch in self.watchers:
             watch(entry, self.news)
+        self._untracked.append(packed)
+        if len(self._untracked) >= TRACKED_TOGETHER:
+            self._track()
         at_rest = is_at_rest(self.news)
         refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
         if at_rest and not self.in_run and not refused:
@@ -90,12 +96,19 @@ class Journal:
             self.recorder.add(Batch([Entry(events=[news])], [self._time], ends_run=True))
         self.news, self.in_run = news, False
 
+    def _track(self) -> None:
+        if self._untracked:
+            table = self._footing.refined(self._layout.table(self._untracked))
+            for row in table:
+                self._odometry.advance(row)
+            self._untracked = []
+
     def _digest(self, ends_run: bool = False) -> None:
         if not self._run:
             return
         table = self._layout.table([entry.tick for entry in self._run])
         self._cpu_spent, before = self._cpu(), self._cpu_spent
-        self._summary.add(table, self._cpu_spent - before)
+        self._summary.add(self._run_footing.refined(table), self._cpu_spent - before)
         self._missed += int(table["missed"].sum())
         self._time = float(table["time"][-1])
         if self.recorder:
@@ -124,7 +137,8 @@ class Journal:
         """The latest tick, for people."""
         if not self._latest:
             return {}
-        return self._vitals.of(self._layout.table([self._latest]), self.odometry) | {
+        self._track()
+        return self._vitals.of(self._layout.table([self._latest]), self._odometry) | {
             "controller": self.controller if self.news["driven"] else None,
             "ticks": self.ticks,
             "missed_deadlines": self._missed,

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robotd.control.policy.files import load_policy
+from robotd.control.policy.policy import Policy
 from robotd.robot.calibration import nominal_calibration
 from robotd.robot.faults import State
 from robotd.robot.profile import profile_of
 from robotd.robot.rotations import rotation_matrix
+from robotd.runtime.footing import Footing
 from robotd.runtime.odometry import Odometry
 from robotd.runtime.record import Layout
 from robotd.service.journal import Journal
@@ -60,6 +63,18 @@ def test_the_status_gives_it_with_the_height_the_imu_and_the_time(arc):
     assert status["odometry"]["position"][2] == pytest.approx(last["true_position"][2], abs=0.01)
     assert status["imu"]["acceleration"] == pytest.approx(last["acceleration"], abs=1e-5)
     assert status["time"] == last["time"]
+
+
+def test_a_gait_that_skims_the_ground_is_measured_in_full_however_the_ticks_are_batched():
+    rig = Rig.twin()
+    profile = rig.pilot.profile
+    rig.walk((0, 0.1, 0), Policy(load_policy("dynamixel-quad"), profile))
+    rig.run(7)
+    ticks, footing = rig.ticks, Footing(profile)
+    whole = Footing(profile).refined(ticks)["linear_velocity"]
+    parts = [footing.refined(part)["linear_velocity"] for part in np.split(ticks, [1, 2, 200, 201])]
+    assert np.concatenate(parts) == pytest.approx(whole)
+    assert whole[-150:, 1].mean() == pytest.approx(ticks["true_velocity"][-150:, 1].mean(), rel=0.1)
 
 
 @given(st.tuples(*[st.floats(-0.4, 0.4)] * 3), st.tuples(*[st.floats(-1, 1)] * 3))

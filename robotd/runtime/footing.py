@@ -1,0 +1,47 @@
+"""The body's velocity for odometry and for people, which must be right on average.
+
+The estimator gives a policy a smooth velocity at once, but counts a foot that skims the ground
+as planted, and so reads low on a shuffling gait. Here a foot is planted if it was *told* to be.
+"""
+
+import numpy as np
+
+from robotd.control.estimator import SERVO_LAG
+from robotd.control.leg_odometry import LIFTED
+from robotd.robot.kinematics import Kinematics
+from robotd.robot.profile import Profile
+from robotd.robot.rotations import cross_matrix, down
+from robotd.robot.values import Array
+
+REMEMBERED = 64  # ticks, which span a servo's lag at any rate
+USED = ("time", "target", "orientation", "estimated_position", "angular_velocity")
+
+
+class Footing:
+    def __init__(self, profile: Profile) -> None:
+        # Without an IMU the recorded velocity is found this way already.
+        applies = profile.legs and profile.has_imu and not profile.travel
+        self._legs = Kinematics(profile.legs, profile.joints) if applies else None
+        self._past: dict[str, Array] = {}
+
+    def refined(self, ticks: Array) -> Array:
+        """A copy of the next ticks in turn, with this `linear_velocity` for the estimator's."""
+        if not (legs := self._legs):
+            return ticks
+        seen = {k: np.concatenate((self._past.get(k, ticks[k][:1]), ticks[k])) for k in USED}
+        self._past = {name: column[-REMEMBERED:] for name, column in seen.items()}
+
+        told = seen["time"].searchsorted(ticks["time"] - SERVO_LAG + ticks["period"] / 2) - 1
+        told = np.maximum(told, 0)
+        depth = legs.feet(seen["target"][told]) @ down(seen["orientation"][told])[..., None]
+        votes = np.exp((depth - depth.max(axis=1, keepdims=True)) / (LIFTED * legs.length))
+
+        time, _, _, angles, spin = (seen[name][-1 - len(ticks) :] for name in USED)
+        feet = legs.feet(angles)
+        moved = np.diff(angles, axis=0).dot(legs.rolling()).reshape(-1, *feet.shape[1:])
+        moved -= np.diff(feet, axis=0)
+        speeds = moved / np.maximum(np.diff(time), ticks["period"] / 2)[:, None, None]
+        speeds += (feet[1:] + feet[:-1]) @ cross_matrix(spin[1:] + spin[:-1]) / 4
+        ticks = ticks.copy()
+        ticks["linear_velocity"] = (votes * speeds).sum(axis=1) / votes.sum(axis=1)
+        return ticks
