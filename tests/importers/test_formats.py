@@ -24,7 +24,7 @@ from tests.importers.exports import (
     state,
     terms_of,
 )
-from tests.networks import JOINTS, STAND
+from tests.networks import JOINTS, STAND, Graph
 
 ORDER = {"joint_order": MOTORS}
 
@@ -168,6 +168,14 @@ def test_mjlab_passive_joints_are_told_apart_by_the_file_or_the_user(tmp_path):
     assert manifest(tmp_path, rate=50, joint_order=JOINTS)["default_pose"] == STAND
     named = mjlab(tmp_path, action_names=",".join(JOINTS), **passive)
     assert manifest(named, rate=50)["default_pose"] == STAND
+
+
+def test_a_recurrent_networks_state_is_fed_back_by_name(tmp_path):
+    graph = Graph(obs=[1, 3], h_in=[2, 1, 4], c_in=[2, 1, 4])
+    actions = graph.op("MatMul", "obs", np.ones((3, 12)))
+    graph.save(tmp_path / "policy.onnx", c_out="c_in", actions=actions, h_out="h_in")
+    inputs = manifest(exports.deploy(tmp_path), **ORDER)["inputs"]
+    assert (inputs["h_in"], inputs["c_in"]) == ({"feedback": "h_out"}, {"feedback": "c_out"})
 
 
 def test_tracking_policies_and_their_extra_input_are_refused(tmp_path):

@@ -127,14 +127,16 @@ def test_the_agents_groups_are_joined_in_its_order(tmp_path):
     assert seen(policy(run), 2) == angles(2) + gyro(1, 2)
 
 
-@pytest.mark.parametrize(
-    ("upright", "expected"), [((1, 0, 0, 0), [1, 2, 3, 4]), ((0, 0, 0, 1), [2, 3, 4, 1])]
-)
-def test_a_quaternion_has_w_first_up_to_version_2_and_last_since(tmp_path, upright, expected):
-    robot = {"init_state": {"rot": upright, "joint_pos": POSE}}
-    controller = policy(isaac_run(tmp_path, 4, {"q": term("root_quat_w")}, robot=robot))
-    controller.step(state(orientation=[1, 2, 3, 4]), np.zeros(3))
-    assert controller.inputs["obs"].tolist() == [expected]
+def test_a_quaternion_has_w_first_up_to_version_2_and_last_since(tmp_path):
+    def observed():
+        controller = policy(tmp_path, joint_order=BY_LEVEL)
+        controller.step(state(orientation=[1, 2, 3, 4]), np.zeros(3))
+        return controller.inputs["obs"].ravel().tolist()
+
+    env = isaac_run(tmp_path, 4, {"q": term("root_quat_w")}, robot=UNORDERED) / "params/env.yaml"
+    assert observed() == [2, 3, 4, 1]
+    env.write_text(env.read_text().replace("joint_ordering: null", ""))
+    assert observed() == [1, 2, 3, 4]
 
 
 def test_the_output_is_clipped_then_scaled_and_offset_then_clipped_as_an_angle(tmp_path):

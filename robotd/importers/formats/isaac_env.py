@@ -12,7 +12,6 @@ from robotd.importers.tree import UNBOUNDED, Node, rate_of
 
 OWN_MODULES = ("isaaclab.", "omni.isaac.lab.", "omni.isaac.orbit.")
 UNITREE_CLOCK = re.compile(r"unitree_rl_lab\..*:gait_phase")
-QUATERNIONS = {(1, 0, 0, 0): ["0", "1", "2", "3"], (0, 0, 0, 1): ["1", "2", "3", "0"]}
 ORDER = Question(
     "env.yaml does not hold the order of the joints, which the simulator chooses. Give the run's "
     "deploy.yaml or IO descriptors, or the names that "
@@ -181,9 +180,12 @@ class _Reader:
         return terms.clipped_and_scaled(term, settings)
 
     def _orientation(self, parameters: Node) -> Term:
-        """w comes first up to 2.x and last from 3.0. The robot's start, if upright, shows which."""
-        start = self.robot["init_state"]["rot"]
-        pick = QUATERNIONS.get(tuple(start.numbers(4)))  # type: ignore[arg-type]
-        if pick is None or parameters.get("make_quat_unique").flag():
-            raise parameters.error("the file does not settle this quaternion's order or sign.")
-        return {"term": "orientation", "pick": pick}
+        """w comes first up to 2.x, and last from 3.0, which also brought `joint_ordering`."""
+        w_last, start = "joint_ordering" in self.robot, self.robot.get("init_state", "rot")
+        upright_if_last = start and start.numbers(4) == [0, 0, 0, 1]
+        if (upright_if_last and not w_last) or parameters.get("make_quat_unique").flag():
+            raise parameters.error(
+                "the file does not settle this quaternion's order or sign. "
+                "Write the manifest by hand (docs/manifest.md)."
+            )
+        return {"term": "orientation", "pick": list("1230" if w_last else "0123")}
