@@ -100,7 +100,7 @@ def _answer(*names: str, parse: Callable[[Any], Any], **settings: Any) -> Callab
     help="Says that a project's observation is exactly a stock one.",
 )
 @click.option("--activation", metavar="NAME", help="Of a checkpoint's layers, such as elu.")
-@click.option("--estimated-joints", is_flag=True, help="It copes without measured joint angles.")
+@click.option("--joint-feedback", metavar="estimated", help="It copes without measured angles.")
 @json_option
 def import_(path: Path, robot: str | None, out: Path, **answers: Any) -> None:
     """Write a manifest from a trainer's run folder or export.

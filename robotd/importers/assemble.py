@@ -62,6 +62,10 @@ def import_policy(path: Path, answers: Answers, profile: Profile | None = None) 
         what = run.main.kind.value
     else:
         raise UnknownExportError(_unknown(run))
+    if answers.preset and answers.companions:
+        raise InputError("A preset reads no other file. Leave out either --preset or --with.")
+    if answers.obs_scale and what != Kind.MJLAB.value:
+        raise InputError(f"{path} ({what}) has its own scales. Leave out --obs-scale.")
     try:
         export = (
             presets.read(answers.preset, answers)
@@ -103,6 +107,9 @@ def _assemble(
     except UnansweredError as error:
         questions += error.questions
     questions += _take_answers(export, answers)
+    if profile and profile.unmeasured and not answers.joint_feedback:
+        why = f"{profile.name} cannot measure its joints. Few policies cope, so try it with --sim."
+        questions.append(Question(why, "--joint-feedback estimated"))
     try:
         graph = export.graph or _wire(run.network(export.model), export, answers)
     except UnansweredError as error:
@@ -114,8 +121,8 @@ def _assemble(
     if idle := [names[joint] for joint in names if joint not in export.joints]:
         export.notes.append(f"Observed but held at the robot's standing angle: {', '.join(idle)}.")
     settings = manifest_of(export, graph, names)
-    if answers.estimated_joints:
-        settings["joint_feedback"] = "estimated"
+    if answers.joint_feedback:
+        settings["joint_feedback"] = answers.joint_feedback
     return Imported(
         origin, settings, export.notes, Network(graph.data, graph.path), graph.converted
     )

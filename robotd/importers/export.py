@@ -36,7 +36,7 @@ class Answers:
     obs_scale: Mapping[str, float] | Sequence[float] = ()
     terms: Mapping[str, str] = field(default_factory=dict)
     activation: str | None = None
-    estimated_joints: bool = False
+    joint_feedback: str | None = None
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -126,11 +127,12 @@ def pack(files: PolicyFiles, out: Path) -> None:
     """One ONNX file with its weights, any depth encoder, and its manifest with the comments."""
     if out.suffix.lower() != ".onnx":
         raise InputError(f"--out {out} should end in .onnx.")
-    text = files.document.text
+    text = files.document.text.decode(json.detect_encoding(files.document.text))
+    # The way to the old file would only tell others about this computer.
+    model = re.escape(str(files.manifest.model))
+    text = re.sub(rf"""(?m)^model: *['"]?{model}['"]?\s*$\n""", "", text)
     more = {ENCODER_KEY: base64.b64encode(files.encoder).decode()} if files.encoder else {}
-    _write_network(
-        files.network, METADATA_KEY, text.decode(json.detect_encoding(text)), out, **more
-    )
+    _write_network(files.network, METADATA_KEY, text, out, **more)
 
 
 def _write_network(network: Network, key: str, text: str, path: Path, **more: str) -> None:

@@ -18,6 +18,12 @@ MAX_DUMPED_BYTES = 1024 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000  # counted with aliases expanded
 PYTHON = "tag:yaml.org,2002:python/"
+SYNTAX_ERRORS = (yaml.scanner.ScannerError, yaml.parser.ParserError)
+STRAYS = {
+    "\t": "Replace the tabs with spaces.",
+    "\u00a0": "Replace the no-break spaces with plain ones.",
+    "```": "Remove the lines with ```.",
+}
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -80,6 +86,15 @@ def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
+def _stray(text: bytes, error: yaml.MarkedYAMLError) -> str | None:
+    """libyaml does not say which character it stumbled on, and these are hard to see."""
+    lines = text.splitlines()
+    marks = (mark for mark in (error.context_mark, error.problem_mark) if mark)
+    near = b"".join(b"".join(lines[max(mark.line - 1, 0) : mark.line + 1]) for mark in marks)
+    found = (advice for stray, advice in STRAYS.items() if stray.encode() in near)
+    return next(found, None) if isinstance(error, SYNTAX_ERRORS) else None
+
+
 @dataclass(frozen=True)
 class Document:
     """A parsed file that remembers its lines."""
@@ -115,7 +130,8 @@ class Document:
             return cls(source, text, root, loader.plain(root))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{source}, line {line}: {error.problem}. Fix the YAML.") from error
+            advice = _stray(text, error) or "Fix the YAML."
+            raise InputError(f"{source}, line {line}: {error.problem}. {advice}") from error
         except yaml.YAMLError as error:
             raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8 YAML.") from error
 

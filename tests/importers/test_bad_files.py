@@ -37,10 +37,11 @@ def test_a_yaml_tag_is_never_called(tmp_path):
         ("a: " + "[" * 100, "deeper than 20 levels"),
         ("a: " + "x" * 2**20, "larger than the limit"),
         ("", "holds no 'key: value'"),
+        ("a:\n\tb: 1", "line 2: .*Replace the tabs"),
     ],
-    ids=["aliases", "cycle", "deep", "large", "empty"],
+    ids=["aliases", "cycle", "deep", "large", "empty", "tab"],
 )
-def test_yaml_past_the_limits_is_refused(tmp_path, text, words):
+def test_yaml_that_is_broken_or_past_the_limits_is_refused(tmp_path, text, words):
     (isaac_run(tmp_path) / "params/env.yaml").write_text(text)
     refused(tmp_path, words)
 

@@ -106,6 +106,13 @@ def test_answers_may_be_pasted_from_python(tmp_path):
     assert "no number" in run_import(run, out, "--kd", "nan", status=2)
 
 
+def test_a_robot_without_encoders_needs_the_users_word(tmp_path):
+    run, out = isaac_run(tmp_path), tmp_path / "policy.yaml"
+    assert "--joint-feedback estimated" in run_import(run, out, robot="spotmicro", status=2)
+    run_import(run, out, "--joint-feedback", "estimated", robot="spotmicro")
+    assert open_policy(out).manifest.joint_feedback == "estimated"
+
+
 def test_pack_folds_the_manifest_and_external_weights_into_one_file(tmp_path):
     run, packed = isaac_run(tmp_path / "run"), tmp_path / "packed.onnx"
     path = run / "exported/policy.onnx"
@@ -116,7 +123,8 @@ def test_pack_folds_the_manifest_and_external_weights_into_one_file(tmp_path):
     for _ in range(2):
         invoke("policy", "pack", run / "policy.yaml", "--out", packed)
     run.rename(tmp_path / "gone")
-    assert open_policy(packed).manifest.joints == BY_LEVEL
+    manifest = open_policy(packed).manifest
+    assert (manifest.joints, manifest.model) == (BY_LEVEL, None)
     tensors = onnx.load(packed).graph.initializer
     assert [onnx.numpy_helper.to_array(tensor).tolist() for tensor in tensors] == weights
 

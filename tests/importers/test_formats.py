@@ -260,6 +260,7 @@ def test_presets_of_one_width_differ_and_the_gyms_leave_the_robot_open(tmp_path)
     path = network(tmp_path / "policy.onnx", 48)
     refused(path, r"obs \[1, 48\].*--preset")
     refused(path, "--joint-order NAMES", preset="legged_gym")
+    refused(path, "Leave out --obs-scale", preset="legged-gym", obs_scale=[2])
     refused(path, "--default-pose.*--kp.*--kd.*--action-scale", preset="legged-gym", **ORDER)
     answers = ORDER | {"kp": {"_": 20}, "kd": [0.5], "action_scale": [0.25]}
     answers["default_pose"] = {"hip": 0, "thigh": 0.8, "RL_thigh": 1, "calf": -1.5}

@@ -10,7 +10,7 @@ from robotd.robot.errors import InputError
 from robotd.robot.files import file_within, read_bytes, reading
 
 MAX_BYTES = 64 * 1024 * 1024  # with its external weights
-MAX_DEPTH, MAX_FIELDS = 32, 200_000
+MAX_DEPTH, MAX_FIELDS = 32, 60_000
 # Field numbers from onnx.proto. First, every way from a model down to a tensor.
 CHILDREN = {
     "model": {7: "graph", 20: "training", 25: "function"},

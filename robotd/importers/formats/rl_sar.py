@@ -50,7 +50,7 @@ def read(run: Run, answers: Answers) -> Export:
         raise stated.error(f"but `observations` make {sum(map(terms.width, observed))} numbers.")
     lags = [lag.whole(0, MAX_TICKS - 1) for lag in config.get("observations_history")] or [0]
     priority = config.get("observations_history_priority")  # files from before `term` lack it
-    if (group_by := GROUPS.get(priority.text() if priority else "time")) is None:
+    if (group_by := GROUPS.get(priority.text().lower() if priority else "time")) is None:
         raise priority.error("should be time or term.")
 
     timed = config if "dt" in config else base

@@ -12,7 +12,7 @@ from robotd.control.policy.onnx_file import MAX_BYTES
 from robotd.robot.values import Array
 
 OPSET, IR_VERSION = 17, 8
-MAX_NODES, MAX_NUMBERS = 2000, 2 * MAX_BYTES // 4  # the second in all values together
+MAX_NODES, MAX_NUMBERS = 600, 2 * MAX_BYTES // 4  # the second in all values together
 OVERWRITTEN = "overwritten"
 # What a file that is not as expected can raise on the way.
 FAILURES = (

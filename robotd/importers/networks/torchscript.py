@@ -15,7 +15,7 @@ from robotd.importers.networks.graph import Graph, Value
 from robotd.importers.networks.operations import FLOAT32, ON_NUMBERS, ON_TENSORS
 from robotd.importers.pickles import Call
 
-MAX_STEPS, MAX_CODE, MAX_NUMBER = 50_000, 256 * 1024, 2**64
+MAX_STEPS, MAX_CODE, MAX_NUMBER = 20_000, 256 * 1024, 2**64
 STATE_NAMES = {"hidden_state": "h", "cell_state": "c"}  # as rsl_rl's own ONNX files have them
 
 
