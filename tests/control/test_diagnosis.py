@@ -65,6 +65,12 @@ def test_several_mistakes_are_each_named_with_a_fix(diagnose):
         assert words in verdict.diagnosis
 
 
+def test_a_setting_that_shows_in_one_tick_only_is_named(diagnose):
+    verdict = diagnose("anymal_tcn", lambda data: data["action"]["generator"].update(frequency=1))
+    assert named(verdict) == [("generator", "frequency")]
+    assert "`frequency: 1.3`" in verdict.diagnosis
+
+
 def in_world(arrays):
     arrays["gyro"] = (rotation_matrix(arrays["quat_wxyz"]) @ arrays["gyro"][..., None])[..., 0]
 

@@ -101,7 +101,8 @@ def numbers(case: Case) -> Iterator[Hypothesis]:
     ]
     if _depth_differs(case):
         places += [("depth", "depth", ("depth", key)) for key in ("scale", "offset", "range")]
-    if case.differs(TARGETS).any():
+    made = case.policy.decoder.terms
+    if case.differs(TARGETS).any() or any(spot.term.term in made for spot in case.wrong_spots):
         places.append(("filter", "action", ("action", "filter")))
         if manifest.action.generator:
             places += [("generator", key, ("action", "generator", key)) for key in GENERATOR]
