@@ -3,7 +3,7 @@
     python benchmarks/diagnosis.py [FIRST_SEED [COUNT]]
 
 A diagnosis is right if it is exactly one finding, with the mistake's own cause and term. Seeds
-from 10,000 to 19,999 are kept out of work on the diagnosis. Needs the third-party samples in ../shared.
+from 10,000 to 19,999 are kept out of work on the diagnosis. Needs the samples in ../shared.
 """
 
 import sys

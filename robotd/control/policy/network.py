@@ -36,6 +36,10 @@ class Tensor:
     def size(self) -> int:
         return math.prod(self.single)
 
+    def takes(self, shape: tuple[int, ...]) -> bool:
+        pairs = zip(self.shape, shape, strict=False)
+        return len(shape) == len(self.shape) and all(own in (None, size) for own, size in pairs)
+
     def __str__(self) -> str:
         return f"[{', '.join(str(size or '?') for size in self.shape)}]"
 

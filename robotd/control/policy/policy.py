@@ -227,9 +227,7 @@ def _fit(place: Resolver, feed: Feed, tensor: Tensor) -> tuple[int, ...]:
     elif feed.layout and tensor.shape == (feed.layout.length, len(feed.labels)):
         ours = tensor.single if feed.layout.group_by == "frame" else ours
     shape = (1,) * (len(tensor.shape) - len(ours)) + ours
-    if len(shape) == len(tensor.shape) and all(
-        declared in (None, size) for declared, size in zip(tensor.shape, shape, strict=True)
-    ):
+    if tensor.takes(shape):
         return shape
     history = f" x {feed.layout.length} frames" if feed.layout else ""
     advice = "'group_by'" if math.prod(shape) == tensor.size else "the terms and the history"

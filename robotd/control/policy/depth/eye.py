@@ -69,9 +69,7 @@ def image_shape(place: Resolver, depth: Depth, tensor: Tensor) -> tuple[int, ...
     rows, columns = depth.shape
     for own in ((rows, columns), (rows, columns, 1), (rows * columns,)):
         shape = (1,) * (len(tensor.shape) - len(own)) + own
-        if len(shape) == len(tensor.shape) and all(
-            declared in (None, size) for declared, size in zip(tensor.shape, shape, strict=True)
-        ):
+        if tensor.takes(shape):
             return shape
     raise place.error(
         f"the image has {rows} rows of {columns}, but the network takes {tensor}. "
