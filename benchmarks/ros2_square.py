@@ -3,25 +3,31 @@
 python -m benchmarks.ros2_square [ROBOT [--policy NAME ...]]
 """
 
+import math
 import os
 import sys
 import tempfile
 
-from tests.clients.ros_peer import Peer, bridge, square
-from tests.processes import daemon
+from tests.clients.ros_peer import SIDE, Peer, bridge, participant
+from tests.processes import daemon, wait_for
 
-SIDE, SPEED = 2.0, 0.2  # m, m/s
 TARGET = 0.05  # of the path's length
+
+
+def place_at_rest(client):
+    """By the twin's truth."""
+    wait_for(lambda: client.status()["state"] == "standing")
+    return client.summary()["position"][:2]
 
 
 def main(robot="dynamixel-quad", *options):
     with tempfile.TemporaryDirectory() as home:
         os.environ["ROBOTD_HOME"] = home
-        with (
-            daemon("--robot", robot, "--sim") as (_, client),
-            bridge(*options or ("--gait", "trot"), "--turn-rate", 0.8),
-        ):
-            miss = square(client, Peer(), SIDE, SPEED)
+        with daemon("--robot", robot, "--sim") as (_, client), bridge(*options):
+            client.stand()
+            start = place_at_rest(client)
+            Peer(participant()).drive_square()
+            miss = math.dist(start, place_at_rest(client))
     share = miss / (4 * SIDE)
     print(
         f"{robot} ended {miss:.3f} m from its start: {share:.1%} of the path ({TARGET:.0%} allowed)"

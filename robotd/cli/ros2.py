@@ -68,16 +68,17 @@ def ros2(
     socket: Path,
 ) -> None:
     """Follow cmd_vel after `robotd stand`, and publish odom, tf, joint_states and imu."""
-    choice, say = Choice.of(policy, gait), StatusLine().say
+    choice = None if policy is None and gait is None else Choice.of(policy, gait)
     if not find_spec("cyclonedds"):
         raise InputError("ROS 2 topics need cyclonedds. Install robotd with its `ros2` extra.")
-    from robotd.clients.ros2.bridge import Bridge
+    from robotd.clients.ros2.bridge import Bridge, load_own_gait
     from robotd.clients.ros2.commands import Commands
     from robotd.clients.ros2.node import Node
     from robotd.clients.ros2.telemetry import Telemetry
 
-    node = Node(namespace, subnet)
+    node, say = Node(namespace, subnet), StatusLine().say
     reach = "the subnet" if subnet else "this computer only"
     say(f"Listening to {node.namespace}/cmd_vel in ROS domain {node.domain}, on {reach}.")
     commands = Commands((speed, side_speed, turn_rate), timeout, cache(say))  # each warning once
-    Bridge(node, socket, say).run(choice.load_into, twist, commands, Telemetry(odom_scale), rate)
+    load = choice.load_into if choice else load_own_gait
+    Bridge(node, socket, say).run(load, twist, commands, Telemetry(odom_scale), rate)

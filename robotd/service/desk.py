@@ -117,7 +117,7 @@ class Desk:
             case "stand":
                 self._require_ready()
                 self._stands += 1
-                if not (request.to_drive or supervisor.news["driven"]):
+                if not (request.to_drive or client is self._driver or supervisor.news["driven"]):
                     self._go_ahead = self._stands
                 supervisor.ask({"order": "stand"})
             case "walk":

@@ -20,7 +20,10 @@ from tests.processes import started, wait_for
 
 DOMAIN = 93
 NAMESPACE = f"test{os.getpid()}"  # apart from other runs of the tests
-CONFIG = """<General><AllowMulticast>false</AllowMulticast>
+# As in the docs. It announces itself by multicast, and has no port that the bridge could guess.
+PLAIN = '<General><Interfaces><NetworkInterface name="lo"/></Interfaces></General>'
+# It calls nobody, like an ordinary node whose multicast the bridge cannot hear.
+SILENT = """<General><AllowMulticast>false</AllowMulticast>
 <Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>
 <Discovery><ParticipantIndex>auto</ParticipantIndex><Peers AddLocalhost="false"/></Discovery>"""
 ROS = get_typestore(Stores.ROS2_JAZZY)
@@ -38,12 +41,15 @@ DEFAULT_QOS = Qos(  # rclcpp's, but for the depth
 )
 STRICT_QOS = DEFAULT_QOS + Qos(Policy.TypeConsistency.DisallowTypeCoercion(True))
 COMMAND_PERIOD = 0.05  # s, as Nav2's
+SIDE = 2.0  # m
+_domains = []
 
 
 @cache
-def participant():
-    """It calls nobody, like an ordinary node whose multicast the bridge cannot hear."""
-    return Domain(DOMAIN, CONFIG), DomainParticipant(DOMAIN)
+def participant(domain=DOMAIN, config=PLAIN):
+    """A process can set up a domain only once."""
+    _domains.append(Domain(domain, config))
+    return DomainParticipant(domain)
 
 
 def idl_of(field):
@@ -75,8 +81,8 @@ def opaque(name):
 
 
 class Peer:
-    def __init__(self):
-        self.participant = node = participant()[1]
+    def __init__(self, node):
+        self.participant = node
 
         def topic(name, kind):
             return Topic(node, f"rt/{NAMESPACE}/{name}", opaque(kind))
@@ -112,43 +118,33 @@ class Peer:
         data = bytes(ROS.serialize_cdr(message, kind)).replace(b"base_link", frame)
         self.writers[kind].write(opaque(kind).deserialize(data))
 
-    def drive_square(self, side, speed):
+    def drive_square(self):
         """Corner to corner, turning left on the spot at each, by `odom` alone."""
         corner, facing = self.pose()
         for _ in range(4):
-            corner += cmath.rect(side, facing)
-            self._reach(corner, facing, speed)
+            corner += cmath.rect(SIDE, facing)
+            self._reach(corner, facing)
             facing += math.pi / 2
-            self._reach(corner, facing, speed)
+            self._reach(corner, facing)
         self.command(0.0)
 
-    def _reach(self, goal, facing, speed):
+    def _reach(self, goal, facing):
         def arrived():
             place, heading = self.pose()
             ahead = (goal - place) / cmath.rect(1, heading)
             turn = math.remainder(facing - heading, math.tau)
             if abs(ahead) < 0.03 and abs(turn) < 0.05:
                 return True
-            vx, vy = min(max(2 * ahead.real, -speed), speed), min(max(2 * ahead.imag, -0.1), 0.1)
-            self.command(vx, vy, min(max(2.5 * turn, -0.8), 0.8))
+            vx, vy = min(max(2 * ahead.real, -0.2), 0.2), min(max(2 * ahead.imag, -0.1), 0.1)
+            self.command(vx, vy, min(max(2.5 * turn, -0.5), 0.5))
             return False
 
-        wait_for(arrived, COMMAND_PERIOD - 0.02)
+        wait_for(arrived, poll=0)  # `odom` sets the pace
 
 
 @contextmanager
-def bridge(*arguments):
-    environment = os.environ | {"ROS_DOMAIN_ID": str(DOMAIN)}
+def bridge(*arguments, domain=DOMAIN):
+    environment = os.environ | {"ROS_DOMAIN_ID": str(domain)}
     arguments = "ros2", "--namespace", NAMESPACE, *arguments
     with started(*arguments, env=environment, stderr=subprocess.PIPE) as process:
         yield process
-
-
-def square(client, peer, side, speed):
-    """The twin's true distance from its start after a square."""
-    client.stand()
-    wait_for(lambda: client.status()["state"] == "standing")
-    start = client.summary()["position"][:2]
-    peer.drive_square(side, speed)
-    wait_for(lambda: client.status()["state"] == "standing")
-    return math.dist(client.summary()["position"][:2], start)

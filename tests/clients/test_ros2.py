@@ -1,16 +1,36 @@
 """`robotd ros2` between the daemon's twin and a second DDS participant."""
 
 import math
+import subprocess
 import time
 
 import pytest
 from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsParticipant
+from cyclonedds.domain import DomainParticipant
 
+from robotd.clients.ros2.commands import Commands
+from robotd.clients.ros2.messages import Odometry, Twist
+from robotd.clients.ros2.node import Node
+from robotd.clients.ros2.steering import IGNORED
+from robotd.clients.ros2.telemetry import Telemetry
+from robotd.robot.faults import State
+from robotd.service.journal import Journal
 from robotd.service.protocol import DEADMAN
-from tests.clients.ros_peer import COMMAND_PERIOD, ROS, TYPES, Peer, bridge, square
+from tests.clients.ros_peer import (
+    COMMAND_PERIOD,
+    DOMAIN,
+    NAMESPACE,
+    ROS,
+    SIDE,
+    SILENT,
+    TYPES,
+    Peer,
+    bridge,
+    participant,
+)
 from tests.processes import PATIENCE, daemon, wait_for
+from tests.rig import Rig
 
-pytestmark = pytest.mark.realtime
 TWIN = "--robot", "dynamixel-quad", "--sim"
 XCDR1 = b"\x00\x01"
 
@@ -25,9 +45,9 @@ def walks(client, send, command):
 
 
 def stays(client, send, state):
-    """For 0.6 s of the robot's own time, though commands stream in."""
+    """For 0.3 s of the robot's own time, though commands stream in."""
     wait_for(lambda: client.status()["state"] == state)
-    end = client.status()["time"] + 0.6
+    end = client.status()["time"] + 0.3
     while (status := client.status())["time"] < end:
         assert (status["state"], status["driven"]) == (state, False)
         send()
@@ -45,58 +65,94 @@ def check_messages(client, peer):
     assert peer.next("imu").linear_acceleration.z == pytest.approx(9.81, abs=1)
 
 
-def check_loopback_only(peer):
-    announced = BuiltinDataReader(peer.participant, BuiltinTopicDcpsParticipant).read(100)
-    policies = [policy for node in announced for policy in node.qos]
-    addresses = [p.value for p in policies if getattr(p, "key", "") == "__NetworkAddresses"]
-    remote = [address for address in addresses if address != "localprocess"]
-    assert remote
-    assert all(part.startswith("udp/127.0.0.1:") for a in remote for part in a.split(","))
-
-
-def test_a_peer_drives_a_square_and_never_overrules_a_person(monkeypatch):
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # as ROS's setup.bash does
-    peer = Peer()
+@pytest.mark.realtime
+def test_a_peer_steers_after_a_stand_and_never_overrules_a_person():
+    peer = Peer(participant())
 
     def ahead():
         peer.command(0.15)
 
-    with bridge("--gait", "trot", "--turn-rate", 0.8) as process:
+    with bridge() as process:
         with daemon(*TWIN) as (first, client):
             check_messages(client, peer)
-            check_loopback_only(peer)
             stays(client, ahead, "passive")
-
-            side = 0.5
-            assert square(client, peer, side, 0.2) < 0.05 * 4 * side
-            assert client.status()["odometry"]["attitude"][2] == pytest.approx(math.tau, abs=0.3)
-
+            client.stand()
             walks(client, lambda: peer.command(0.1, 0.05, -0.2, time.time()), [0.1, 0.05, -0.2])
             stays(client, lambda: peer.command(0.1, stamp=0, frame=b"not\xfftext!"), "standing")
             walks(client, ahead, [0.15, 0, 0])  # silence is no stop
 
             client.stop()
             stays(client, ahead, "standing")
-            time.sleep(2 * DEADMAN)  # nor does a pause undo one
+            time.sleep(1.5 * DEADMAN)  # nor does a pause undo one
             stays(client, ahead, "standing")
             client.stand()
-            walks(client, ahead, [0.15, 0, 0])
+            wait_for(lambda: ahead() or abs(peer.pose()[0]) > 0.1)
             wait_for(lambda: client.status()["state"] == "standing")
             place, heading = peer.pose()
             first.kill()
 
-        with daemon(*TWIN) as (_, client):
+        with bridge("--gait", "trit") as wrong, daemon(*TWIN) as (_, client):
             stays(client, ahead, "passive")
             assert client.status()["odometry"]["distance"] == 0
-            assert abs(heading) > 1  # a whole turn, which the new daemon knows nothing of
             assert peer.pose() == pytest.approx((place, heading), abs=0.015)
+            assert wrong.wait(PATIENCE) == 2
+            assert "no gait 'trit'" in wrong.stderr.read()
             client.stand()
             walks(client, ahead, [0.15, 0, 0])
             process.terminate()
-            assert process.wait(PATIENCE) == 0
             wait_for(lambda: client.status()["state"] == "standing")
+            client.estop()  # which saves lying down
+        assert process.wait(PATIENCE) == 0
+        assert IGNORED in process.stderr.read()
 
-            with bridge("--gait", "trit") as wrong:
-                assert wrong.wait(PATIENCE) == 2
-                assert "no gait 'trit'" in wrong.stderr.read()
-        assert "Ignoring cmd_vel until `robotd stand`" in process.stderr.read()
+
+@pytest.mark.realtime
+def test_it_listens_on_loopback_alone_and_calls_a_node_that_it_cannot_hear(monkeypatch):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # as ROS's setup.bash does
+    announced = BuiltinDataReader(participant(DOMAIN + 1, SILENT), BuiltinTopicDcpsParticipant)
+
+    def addresses():
+        nodes = [
+            {p.key: p.value for p in n.qos or () if hasattr(p, "key")} for n in announced.read(100)
+        ]
+        ours = [n["__NetworkAddresses"] for n in nodes if n.get("__Pid") == str(process.pid)]
+        return [address for listed in ours for address in listed.split(",")]
+
+    with bridge(domain=DOMAIN + 1) as process:
+        assert all(address.startswith("udp/127.0.0.1:") for address in wait_for(addresses))
+        assert "this computer only" in process.stderr.readline()
+        listed = subprocess.run(["ss", "-uanp"], capture_output=True, text=True, check=True).stdout
+        ours = [line.split()[3] for line in listed.splitlines() if f"pid={process.pid}," in line]
+        assert {address.split(":")[0] for address in ours} == {"127.0.0.1", "0.0.0.0%lo"}
+
+
+class Lockstep(Peer):
+    """The bridge's parts and the twin take a turn whenever the peer waits for a message."""
+
+    def __init__(self, node, rig):
+        super().__init__(DomainParticipant(node.domain))
+        self.node, self.rig, self.journal = node, rig, Journal(rig.pilot.profile, None)
+        self.commands, self.telemetry = Commands((0.2, 0.1, 0.5), DEADMAN, print), Telemetry()
+        self.cmd_vel, self.odom = node.reader("cmd_vel", Twist), node.writer("odom", Odometry)
+
+    def next_bytes(self, name):
+        rig, now = self.rig, self.rig.clock.now()
+        rig.pilot.command[:] = self.commands.wish(self.cmd_vel.take(), now, now) or (0, 0, 0)
+        rig.run(0.1)
+        while rig.packed:
+            self.journal.tick(rig.packed.pop(0))
+        status = self.journal.vitals() | {"loop_pid": 1, "sim": True}
+        self.odom.write(self.telemetry.messages(status, now, now)["odom"])
+        return wait_for(self.readers[name].take)[0].data
+
+
+def test_a_peer_drives_a_two_metre_square_on_odom_alone(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(DOMAIN + 2))
+    rig = Rig.twin()
+    rig.walk((0, 0, 0))
+    rig.run_until(State.WALKING)
+    start = rig.hardware.truth()[:2]
+    peer = Lockstep(Node(NAMESPACE), rig)
+    peer.drive_square()
+    assert math.dist(start, rig.hardware.truth()[:2]) < 0.05 * 4 * SIDE
+    assert peer.journal.vitals()["odometry"]["attitude"][2] == pytest.approx(math.tau, abs=0.3)

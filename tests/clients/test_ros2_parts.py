@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robotd.cli import main
 from robotd.clients.ros2.commands import Commands
 from robotd.clients.ros2.messages import HASHES, Header, Time, Twist, TwistStamped, Vector3
 from robotd.clients.ros2.telemetry import Telemetry
 from robotd.robot.rotations import rotation_matrix
 from robotd.service.journal import Journal
 from tests.clients.ros_peer import ROS, TYPES
-from tests.processes import robotd
 from tests.rig import Rig, description
 
 TOP, DATE = (0.2, 0.1, 0.5), 1_800_000_000
@@ -34,8 +35,9 @@ def wishes(*turns, timeout=0.25, top=TOP):
 
 @pytest.mark.parametrize(("timeout", "turns"), [(0.25, 3), (1.15, 12)])
 def test_a_command_counts_until_the_timeout(timeout, turns):
-    got, _ = wishes([twist(0.1)], *[[]] * turns, timeout=timeout)
+    got, said = wishes([twist(0.1)], *[[]] * turns, timeout=timeout)
     assert got == [(0.1, 0, 0)] * turns + [None]
+    assert "raise --timeout" in said[0]
 
 
 @pytest.mark.parametrize(
@@ -173,6 +175,6 @@ def test_scaled_odometry_carries_on_from_where_the_last_loop_left_it(status):
 )
 def test_a_bad_domain_or_namespace_is_named(monkeypatch, domain, namespace, words):
     monkeypatch.setenv("ROS_DOMAIN_ID", domain)
-    done = robotd("ros2", "--gait", "trot", "--namespace", namespace)
-    assert done.returncode == 2
+    done = CliRunner().invoke(main.robotd, ["ros2", "--namespace", namespace])
+    assert done.exit_code == 2
     assert words in done.stderr

@@ -3,7 +3,7 @@
 import pytest
 
 from robotd.clients.client import Client
-from robotd.clients.ros2.steering import Steering
+from robotd.clients.ros2.steering import IGNORED, STOPPED, Steering
 from tests.processes import daemon, wait_for
 
 AHEAD = 0.1, 0, 0
@@ -39,14 +39,17 @@ def test_only_a_plain_stand_lets_the_stream_move_the_robot():
         steering.step(None)
         person.stop()
         assert not moves()  # it was not walking at the time
+        assert said[-4:] == [STOPPED, IGNORED, IGNORED, IGNORED]
 
         person.stand(to_drive=True)
         assert not moves()
         person.load_gait()
+        person.stand()
+        assert not moves()  # it stands up for a walk of its own
         assert person.walk()["driven"]
 
         person.estop()
         person.reset()
         assert not moves()
         assert not person.status()["torque"]
-        assert "until `robotd stand`" in said[-1]
+        assert said[-1] == IGNORED

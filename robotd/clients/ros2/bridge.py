@@ -12,7 +12,7 @@ from robotd.clients.interrupts import Interrupts
 from robotd.clients.ros2.commands import Commands
 from robotd.clients.ros2.messages import Twist, TwistStamped
 from robotd.clients.ros2.node import Node
-from robotd.clients.ros2.steering import WAITING, Steering
+from robotd.clients.ros2.steering import Steering
 from robotd.clients.ros2.telemetry import TOPICS, Telemetry
 from robotd.robot.errors import InputError, RobotdError
 
@@ -49,7 +49,6 @@ class Bridge:
                 for count, client in enumerate(self._connections(goes_on)):
                     if not count:
                         _try_out(client, load)
-                    self._tell(WAITING)
                     steering = Steering(client, load, self._tell)
                     with suppress(RobotdError):
                         while goes_on():
@@ -83,6 +82,10 @@ class Bridge:
         if words != self._said:
             self._said = words
             self._say(words)
+
+
+def load_own_gait(client: Client) -> None:
+    client.load_gait("crawl" if client.profile()["crawl"] else "trot")
 
 
 def _try_out(client: Client, load: Callable[[Client], None]) -> None:

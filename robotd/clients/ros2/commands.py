@@ -28,7 +28,13 @@ class Commands:
         wishes = [self._read(message, date) for message in arrivals]
         if wishes and now >= self._deaf_until:
             self._speeds, self._heard = None if None in wishes else wishes[-1], now
-        return self._speeds if now - self._heard <= self._timeout else None
+        if self._speeds and now - self._heard > self._timeout:
+            self._speeds = None
+            self._say(
+                f"Standing still whenever cmd_vel is silent for {self._timeout:g} s. If that is "
+                "too soon, publish more often or raise --timeout."
+            )
+        return self._speeds
 
     def _read(self, message: Twist | TwistStamped, date: float) -> Speeds | None:
         if isinstance(message, TwistStamped):

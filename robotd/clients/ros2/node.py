@@ -2,6 +2,8 @@
 
 import os
 import re
+import socket
+from pathlib import Path
 from typing import Any
 
 from cyclonedds.core import DDSException
@@ -17,10 +19,10 @@ from robotd.robot.errors import InputError, RobotdError
 
 LAST_DOMAIN = 232
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-LOOPBACK = """<General><AllowMulticast>false</AllowMulticast>
-<Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>"""
-# An ordinary node announces itself only by multicast, which loopback does not hear. So we keep
-# calling at each of the ports that a domain has for this computer's nodes.
+LOOPBACK = """<General><AllowMulticast>spdp</AllowMulticast>
+<Interfaces><NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces></General>"""
+# An ordinary node announces itself only by multicast on a network, which loopback does not hear.
+# So we keep calling at each of the ports that a domain has for this computer's nodes.
 CALLING = """<Discovery><ParticipantIndex>auto</ParticipantIndex>
 <MaxAutoParticipantIndex>119</MaxAutoParticipantIndex><SPDPInterval>2s</SPDPInterval>
 <Peers><Peer Address="127.0.0.1" PruneDelay="inf"/></Peers></Discovery>"""
@@ -49,6 +51,13 @@ class Node:
                 f"Cannot join ROS domain {self.domain}. See Cyclone DDS's reason above, and check "
                 "the network and, with --subnet, CYCLONEDDS_URI."
             ) from error
+        try:
+            if not subnet:
+                _deafen_to_networks()
+        except OSError as error:
+            raise RobotdError(
+                f"Cannot keep DDS on loopback: {error}. That needs Linux 5.7 or later."
+            ) from error
 
     def writer(self, name: str, kind: type[IdlStruct]) -> DataWriter[Any]:
         return DataWriter(self._participant, self._topic(name, kind), WRITER + _hash(kind))
@@ -58,6 +67,15 @@ class Node:
 
     def _topic(self, name: str, kind: type[IdlStruct]) -> Topic[Any]:
         return Topic(self._participant, f"rt{self.namespace}/{name}", kind)
+
+
+def _deafen_to_networks() -> None:
+    """Cyclone sends only from the interface that it is given, but listens on all of them."""
+    for path in Path("/proc/self/fd").iterdir():
+        if path.is_socket():
+            with socket.socket(fileno=os.dup(int(path.name))) as found:
+                if found.proto == socket.IPPROTO_UDP and found.getsockname()[0] != "127.0.0.1":
+                    found.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
 
 
 def _hash(kind: type[IdlStruct]) -> Qos:

@@ -10,6 +10,8 @@ from robotd.robot.errors import RobotdError
 UPRIGHT = ("standing_up", "standing", "walking", "halting")
 READY = ("standing", "halting")
 WAITING = "Ignoring cmd_vel until `robotd stand`."
+IGNORED = "Heard cmd_vel, but it moves nothing until `robotd stand`."
+STOPPED = "Another client has stopped the robot, or taken it over."
 FOLLOWING = "Following cmd_vel."
 
 
@@ -23,20 +25,21 @@ class Steering:
         self, client: Client, load: Callable[[Client], None], say: Callable[[str], None]
     ) -> None:
         self._client, self._load, self._say = client, load, say
-        self._engaged = self._walking = False
+        self._engaged = self._walking = self._heard = False
         self._go_ahead = 0  # the last that was taken up
 
     def step(self, wish: Speeds | None) -> None:
         """Raises once the daemon has gone."""
+        self._heard |= bool(wish)
         try:
             if self._walking:
                 self._steer(wish)
             else:
                 self._wait(wish)
         except RobotdError as error:
-            self._client.status()  # raises if this was no refusal
+            if not concerns(self._client.status()):  # which raises if this was no refusal
+                self._say(STOPPED if self._engaged else str(error))
             self._engaged = self._walking = False
-            self._say(f"{str(error).removesuffix(' Start again.')} {WAITING}")
 
     def _steer(self, wish: Speeds | None) -> None:
         self._walking = self._client.command(*wish or (0, 0, 0))["driven"]
@@ -48,13 +51,13 @@ class Steering:
         status = self._client.status()
         if status["state"] not in UPRIGHT:
             self._engaged = False
-            self._say(" ".join([*concerns(status), WAITING]))
         elif status["go_ahead"] not in (0, self._go_ahead):
-            self._go_ahead = status["go_ahead"]
+            self._go_ahead, self._engaged = status["go_ahead"], False
             self._load(self._client)
             # From the load on, the daemon refuses our walk after any other client's order.
             self._engaged = self._client.status()["go_ahead"] == self._go_ahead
-            self._say(FOLLOWING if self._engaged else WAITING)
         elif wish and self._engaged and status["state"] in READY:
             self._client.walk(wish)
             self._walking = True
+        why_not = " ".join([*concerns(status), IGNORED if self._heard else WAITING])
+        self._say(FOLLOWING if self._engaged else why_not)
