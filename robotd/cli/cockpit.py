@@ -81,6 +81,8 @@ def cockpit(
         session(robot, socket, scene) as client,
         Interrupts() as interrupts,
     ):
+        if scene and (trouble := client.status()["trouble"]):  # no cable can be plugged in later
+            raise InputError(trouble)
         server = Cockpit(client.path, repertoire)
         address, port, *_ = listener.getsockname()
         links, reach = invitation(address, port, server.token)

@@ -46,6 +46,7 @@ class Supervisor:
         self.started = False  # the first try to start the loop has ended, well or not
         self.lent = False  # a client has the devices
         self.leaving = False
+        self._spent: Follower | None = None  # that is to make way for a new one
 
     @property
     def fault(self) -> Fault | None:
@@ -120,8 +121,12 @@ class Supervisor:
         if not self.at_rest:
             if self.fault:
                 raise RobotdError("The robot is still lying down. Reset it once it has.")
-        elif self.loop:
+        elif loop := self.loop:
+            fallen_twin = self.twin and self.fault is Fault.FALL
             self.ask({"order": "reset"})
+            if fallen_twin:  # no hand can pick it up, so a new one takes its place
+                self._spent = loop
+                self.changed.wait_for(lambda: self.loop is not loop, ANSWER_TIME)
         else:
             self._announce(news_of(State.PASSIVE, None, trouble=self.news["trouble"]))
 
@@ -160,7 +165,7 @@ class Supervisor:
             with self.changed:
                 self._listen(loop)
                 limit = SILENCE_AT_REST if self.at_rest else SILENCE
-                outdated = False
+                outdated = loop is self._spent
                 if self.at_rest and now > look_at and not self.torque:
                     look_at, outdated = now + RETRY, loop.setup.is_outdated()
                 if not dismissed and (self.leaving or self.lent or outdated):

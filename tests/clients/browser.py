@@ -60,7 +60,7 @@ def walk(page, robot, hold=None, let_go=None):
             page.keyboard.press("r" if robot.status()["fault"] else "u")
         elif robot.status()["state"] == "standing":
             hold()
-        page.wait_for_timeout(250)
+            page.wait_for_timeout(100)
         return robot.status()["state"] == "walking"
 
     until(page, attempt)

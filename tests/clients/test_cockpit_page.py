@@ -41,6 +41,7 @@ def served(tmp_path_factory):
         closing(Relay(link)) as relay,
     ):
         yield robot, relay
+        robot.estop()  # which saves lying down
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +148,32 @@ def test_hiding_the_page_stops_the_robot_and_showing_it_does_not_start_it(page, 
     stays_still(page, robot)
 
 
+def test_a_release_that_the_page_never_hears_still_lets_go(page, robot):
+    walk(page, robot)
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    stays_still(page, robot, ticks=0)
+    page.hover("#stick .north", force=True)
+    walk(page, robot, page.mouse.down, page.mouse.up)
+    page.mouse.down(button="middle")
+    page.mouse.up()
+    stays_still(page, robot, ticks=0)
+    page.mouse.up(button="middle")
+
+
+def test_a_stop_pressed_without_a_link_is_sent_once_there_is_one(page, robot):
+    hide(page)
+    page.keyboard.press("Space")
+    wait_for(lambda: robot.stand() and robot.status()["go_ahead"])  # which only a stop takes back
+    hide(page, False)
+    until(page, lambda: not robot.status()["go_ahead"])
+
+
+def test_closing_the_tab_stops_the_robot(page, robot):
+    walk(page, robot)
+    page.close()
+    wait_for(lambda: not robot.status()["driven"])
+
+
 def test_a_fault_is_told_in_plain_words_and_leaves_the_controls_on_every_screen(page, robot):
     page.tap("#estop")
     page.wait_for_selector("#alert:has-text('The emergency stop was used.')")
@@ -204,9 +231,3 @@ def test_the_cost_map_has_a_row_for_each_femur_and_marks_the_chosen_shape(page):
         "12.5 12.5 12.5 11 40 40 40 ?",
         "100 ? ?",
     ]
-
-
-def test_closing_the_tab_stops_the_robot(page, robot):
-    walk(page, robot)
-    page.close()
-    wait_for(lambda: not robot.status()["driven"])

@@ -1,6 +1,7 @@
 """What the cockpit serves and refuses, without a browser."""
 
 import asyncio
+import json
 import signal
 import socket
 from contextlib import asynccontextmanager
@@ -17,10 +18,14 @@ from robotd.clients.cockpit import server
 from robotd.clients.cockpit.address import invitation, listen
 from robotd.clients.cockpit.messages import MAX_MESSAGE, MAX_PAGES, MAX_RATE
 from robotd.clients.cockpit.repertoire import Repertoire
+from robotd.clients.session import session
+from robotd.robot.document import Document
 from robotd.robot.errors import InputError
+from robotd.robot.robot_file import find_robot
+from robotd.robot.scene import Scene
 from robotd.service.server import serving
 from tests.clients.stand_in import Notebook, profile
-from tests.processes import PATIENCE, started
+from tests.processes import PATIENCE, started, wait_for
 
 TOP = (0.2, 0.1, 0.5)
 
@@ -145,6 +150,15 @@ def test_pages_share_one_poll_up_to_their_limit(visit, daemon):
     assert len(daemon.pollers) == 1
 
 
+def test_a_malformed_request_leaves_no_token_in_the_log(visit, caplog):
+    async def scene(site):
+        answer = await site.http.get(f"/{site.token}/{'x' * 9000}")
+        assert answer.status == 400
+
+    visit(scene)
+    assert not caplog.text
+
+
 def test_a_page_outlasts_the_daemon(visit, home):
     async def scene(site):
         page = await site.page()
@@ -191,6 +205,29 @@ def test_a_port_in_use_is_named(daemon):
         done = CliRunner().invoke(main.robotd, ["cockpit", "--port", taken.getsockname()[1]])
     assert done.exit_code == 2
     assert "Give another --host or --port" in done.stderr
+
+
+def test_a_twin_that_cannot_be_built_is_named():
+    done = CliRunner().invoke(main.robotd, ["cockpit", "--sim", "--port", 0, "--shape", "1,1"])
+    assert done.exit_code == 2
+    assert "length" in done.stderr
+
+
+@pytest.mark.realtime
+def test_a_reset_replaces_a_twin_that_has_fallen(tmp_path):
+    robot = Document.read(find_robot("dynamixel-quad")).data
+    robot["limits"]["tilt"] = 1e-9  # so that it has fallen as it lies
+    (tmp_path / "robot.yaml").write_text(json.dumps(robot))
+    with session(str(tmp_path / "robot.yaml"), tmp_path / "s", Scene()) as twin:
+        first = twin.status()["loop_pid"]
+        twin.estop()
+        twin.reset()
+        twin.stand()
+        wait_for(lambda: twin.status()["fault"] == "fall")
+        assert twin.status()["loop_pid"] == first
+        twin.reset()
+        assert wait_for(lambda: twin.status()["loop_pid"]) != first
+        assert twin.status()["state"] == "passive"
 
 
 @pytest.mark.realtime

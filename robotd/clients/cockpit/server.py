@@ -1,6 +1,7 @@
 """Serves the page, and a WebSocket for each open one, to whoever has the link."""
 
 import asyncio
+import logging
 import secrets
 import socket
 import time
@@ -11,6 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
@@ -55,7 +57,9 @@ class Cockpit:
         app.router.add_get("/{token}", self._add_slash)
         app.router.add_get("/{token}/link", self._converse)
         app.router.add_get("/{token}/{name:[^/]*}", self._file)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=CLOSING_TIME)
+        log = logging.getLogger(__name__)
+        log.addFilter(_is_our_fault)
+        runner = web.AppRunner(app, logger=log, access_log=None, shutdown_timeout=CLOSING_TIME)
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
@@ -138,6 +142,11 @@ class Cockpit:
     def _start(self, work: Coroutine[None, None, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.remove)
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request gets its 400. Its traceback would quote it, token and all."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 def _is_own(origin: str, host: str) -> bool:

@@ -85,7 +85,10 @@ export class Hands {
       follow(event);
     };
     pad.onpointermove = (event) => {
-      if (event.pointerId === pointer && this.#held.has(pad)) follow(event);
+      if (event.pointerId !== pointer || !this.#held.has(pad)) return;
+      // A button that is let go while another is down makes no `pointerup`.
+      if (event.pointerType === "mouse" && !(event.buttons & 1)) this.#release(pad);
+      else follow(event);
     };
     pad.onpointerup = pad.onpointercancel = pad.onlostpointercapture = (event) => {
       if (event.pointerId === pointer) this.#release(pad);

@@ -1,6 +1,6 @@
 // The WebSocket to the cockpit. A hidden page has none, and so cannot drive.
 
-const RETRY = 1000; // ms
+const RETRY = 500; // ms
 const SILENCE = 1500; // ms without a message after which the link counts as lost
 const LOST = "The link to the robot is lost. If this page was driving, the robot has stopped.";
 const EXPIRED = "This link is out of date. Open the one that `robotd cockpit` printed last.";

@@ -15,6 +15,7 @@ let number = null; // of this page
 let offers = [];
 let gauges = null;
 let atHelm = false;
+let stopping = false; // STOP was pressed, and no status has shown since that nothing drives
 let steered = 0;
 let notice = { words: "", until: 0 };
 
@@ -28,7 +29,10 @@ function grip() {
 }
 
 function hear(message) {
-  if (message.kind === "hello") number = message.number;
+  if (message.kind === "hello") {
+    number = message.number;
+    if (stopping) link.send("stop"); // never a late estop, which would drop the robot unawares
+  }
   if (message.kind === "robot") meet(message);
   if (message.kind === "frame") follow(message);
   if (message.kind === "notice") {
@@ -52,6 +56,7 @@ function meet(robot) {
 function follow(frame) {
   const { status } = frame;
   if (frame.absence) return showOffline("no daemon", frame.absence);
+  stopping &&= status.driven;
   setHelm(frame.holder === number && !frame.loading);
   if (hands.holding && performance.now() - steered > LEAST_GAP) {
     steered = performance.now();
@@ -118,6 +123,7 @@ function showOffline(state, why) {
 
 function order(op) {
   link.send(op, op === "stand" ? { choice: $("choice").value } : {});
+  stopping ||= op === "stop" || op === "estop";
   hands.forget();
   notice.until = 0;
 }
