@@ -1,4 +1,5 @@
-/* The PWM bridge: servos have power only while the host keeps sending goals. */
+/* The PWM bridge: servos have power only while the host keeps sending goals. The last ones hold
+   for long enough that a supervisor can take over from a dead loop and lay the robot down. */
 #include <avr/interrupt.h>
 #include <avr/wdt.h>
 #include <stdbool.h>

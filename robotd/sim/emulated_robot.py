@@ -26,6 +26,7 @@ from robotd.sim.twin import world_of
 from robotd.sim.wires import I2cDevice, I2cWire, SerialDevice, SerialWire, Wire
 
 STEP = 0.002  # s
+TICK_STEPS = 10  # in a tick, at the usual rate
 UNTIDINESS = 0.2  # rad from the rest pose at which a joint may start; nobody sets a robot down true
 
 
@@ -94,9 +95,9 @@ class EmulatedRobot:
         self._ratios = np.array([servo.direction * servo.scale for servo in servos])
         self._headroom = np.array([robot.supply / robot.servo_of(n).voltage for n in robot.joints])
         self._mounting = (calibration.imu or ImuCalibration()).mounting
-        self._stiffness = [0.0] * len(servos)
+        self._stiffness, self._steps = [0.0] * len(servos), 0
         self.world.model.opt.timestep = STEP
-        self.world.average_over(round(0.02 / STEP))  # a tick, at the usual rate
+        self.world.average_over(TICK_STEPS)
         self._set_down(robot)
         self.wires = emulated_wires(
             robot,
@@ -130,7 +131,9 @@ class EmulatedRobot:
         world.aim(([shaft.goal or 0.0 for shaft in shafts] - self._zeros) / self._ratios)
         before = world.imu_velocity.copy()
         world.step(1)
-        world.heat(STEP)
+        self._steps += 1
+        if self._steps % TICK_STEPS == 0:
+            world.heat(TICK_STEPS * STEP)
         self._show(((world.imu_velocity - before) / STEP - world.model.opt.gravity).tolist())
 
     def _show(self, acceleration: list[float]) -> None:

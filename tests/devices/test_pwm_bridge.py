@@ -72,13 +72,12 @@ def test_a_late_report_is_not_taken_for_the_next_one(ports):
     assert bus.state.errors == 3
 
 
-def test_a_release_that_the_board_never_hears_still_ends_the_power(board, ports):
+def test_a_release_that_the_board_did_not_hear_is_repeated(board, ports):
     bus, receive = engaged(bridge_bus(ports)), board.receive
     board.receive = lambda *_: []
     bus.release()
     board.receive = receive
-    for _ in range(3):
-        tick(ports, bus, GOALS)
+    tick(ports, bus, GOALS)
     assert not board.powered
 
 
@@ -102,7 +101,7 @@ def test_an_unplugged_board_raises_and_drops_its_power(board, ports):
     ports.wires["elsewhere"] = ports.wires.pop("bridge")
     with pytest.raises(DeviceError, match="has gone"):
         bus.request()
-    wait(ports, 0.15)
+    wait(ports, 1.03)
     assert not board.powered
 
 

@@ -82,17 +82,19 @@ def requests_only(rng):
 
 
 @pytest.mark.parametrize("chatter", [nothing, noise, requests_only])
-def test_power_drops_within_150_ms_of_the_last_goals_whatever_else_arrives(mega, chatter):
+def test_the_last_goals_hold_for_a_second_and_power_drops_whatever_else_arrives(mega, chatter):
     rng, bus = random.Random(3), engaged(bridge_bus(mega))
     tick(mega, bus, CENTERED)
     silent_from = mega.now()
     bus.write(CENTERED)
+    wait(mega, 0.9)
     for _ in range(30):
         mega.write(chatter(rng))
         wait(mega, 0.005)
     _, dropped = mega.edges[POWER_BIT]
     print(f"power dropped after {(dropped - silent_from) * 1000:.1f} ms")
-    assert 0.1 < dropped - silent_from < 0.15
+    assert 0.99 < dropped - silent_from < 1.03
+    assert all(mega.pulses(channel, since=dropped - 0.03) for channel in TWELVE)
     assert not any(mega.pulses(channel, since=dropped + 0.004) for channel in TWELVE)
 
 
@@ -100,7 +102,7 @@ def test_after_a_timeout_only_a_release_and_a_new_engage_restore_power(mega):
     sent, write = [], mega.write
     mega.write = lambda data: (sent.append(data), write(data))
     bus = engaged(bridge_bus(mega))
-    tick(mega, bus, CENTERED, period=0.15)
+    tick(mega, bus, CENTERED, period=1.03)
     write(b"".join(sent))  # as from a host that froze with these in its buffers
     wait(mega, 0.02)
     bus.engage(STIFFNESS)  # as a change of gains does
@@ -196,7 +198,7 @@ def conversation(ports, board, seed):
         said = [goals, goals, goals[:cut], garbled, REQUEST.pack(action, 0, named).encode()]
         link.write(rng.choice(said) if step else b"")
         # No pause is near either of the board's timeouts, where a millisecond would decide.
-        wait(ports, rng.choices([0.003, 0.025, 0.13], [90, 8, 2])[0])
+        wait(ports, rng.choices([0.003, 0.025, 1.02], [90, 8, 2])[0])
         link.write(REQUEST.pack(Action.REPORT, step, 0).encode())
         wait(ports, 0.003)
         reports = list(map(Report.unpack, reader.feed(link.read(ports.now()))))

@@ -15,6 +15,7 @@ from tests import networks
 from tests.rig import WiredRig, description, two_buses
 
 SERVOS, IMU = "/dev/ttyUSB0", "/dev/i2c-1"
+BRIDGE = {"buses": {"b": {"driver": "pwm_bridge", "port": "mega"}}}
 STANDING, LYING = 0.15, 0.08  # m of the trunk above the ground
 
 
@@ -102,8 +103,8 @@ def silence_a_servo(rig):
     rig.chain.servos[0].silent = True
 
 
-def stall(rig):
-    rig.clock.sleep_until(rig.clock.now() + 0.3)
+def stall(rig, seconds=0.3):
+    rig.clock.sleep_until(rig.clock.now() + seconds)
 
 
 @pytest.mark.parametrize(
@@ -265,17 +266,17 @@ def test_unmeasured_joints_are_estimated_better_than_by_their_targets():
 
 
 def test_a_bridge_that_has_cut_the_power_is_not_switched_on_again():
-    rig = Watched(description("spotmicro", buses={"b": {"driver": "pwm_bridge", "port": "mega"}}))
+    rig = Watched(description("spotmicro", **BRIDGE))
     rig.pilot.stand()
     rig.run_until(State.STANDING)
-    stall(rig)
+    stall(rig, 1.1)
     before = len(rig.powered)
     rig.run_until(State.FAULT)
     assert max(rig.powered[before:]) == 0
 
 
 def test_feedback_wires_make_a_pwm_robots_joints_measured():
-    robot = description("spotmicro", buses={"b": {"driver": "pwm_bridge", "port": "mega"}})
+    robot = description("spotmicro", **BRIDGE)
     drawn = nominal_calibration(robot)
     wired = {
         n: j.model_copy(update={"feedback": TYPICAL_FEEDBACK}) for n, j in drawn.joints.items()
@@ -305,9 +306,11 @@ def test_the_cost_of_transport_from_the_servos_is_near_the_true_one_when_they_ar
     )
 
 
-@pytest.mark.parametrize("robot", ["dynamixel-quad", "spotmicro"])
-def test_make_safe_lays_down_what_a_dead_loop_left_standing_and_powers_nothing_else(robot):
-    rig, heights = Watched(description(robot)), []
+@pytest.mark.parametrize(
+    ("robot", "changes"), [("dynamixel-quad", {}), ("spotmicro", {}), ("spotmicro", BRIDGE)]
+)
+def test_make_safe_lays_down_what_a_dead_loop_left_standing_and_powers_nothing_else(robot, changes):
+    rig, heights = Watched(description(robot, **changes)), []
     rig.pilot.stand()
     rig.run_until(State.STANDING)
     rig.hardware.close()

@@ -11,7 +11,7 @@ from robotd.robot.errors import InputError, RobotdError
 T = TypeVar("T")
 Watch = Callable[[], str]  # serves the devices once, and returns the live reading
 
-PERIOD = 0.05  # s between two turns; the PWM bridge needs one every 0.1 s
+PERIOD = 0.05  # s between two turns; the PWM bridge cuts power without them
 WIDTH = 78
 MAX_ANSWER = 200  # keys
 MAX_TRIES = 10

@@ -34,7 +34,7 @@ MAX_BAD_READINGS = 3  # in a row from one feedback wire
 
 
 class PwmBridgeBus:
-    """While engaged, `write` must come at least ten times a second, or the board cuts power.
+    """While engaged, `write` must come more than once a second, or the board cuts power.
 
     A servo feeds its own feedback wire, so angles are NaN until `engage` has given it power.
     """
@@ -58,7 +58,7 @@ class PwmBridgeBus:
             index: Tracker(fit) for index, slot in enumerate(slots) if (fit := fits.get(slot.id))
         }
         self._bad_readings = [0] * len(slots)
-        self._driving = False
+        self._driving = self._releasing = False
         self._sequence = 0
         self._asked_at = self._measured_at = 0.0
 
@@ -76,7 +76,7 @@ class PwmBridgeBus:
         return goals
 
     def request(self) -> None:
-        self._ask(Action.REPORT)
+        self._ask(Action.RELEASE if self._releasing else Action.REPORT)
 
     def collect(self) -> bool:
         if report := self._answer(REPLY_TIMEOUT):
@@ -87,7 +87,8 @@ class PwmBridgeBus:
         """Gives power but no pulses yet. A PWM servo's stiffness is its own."""
         if self._driving:  # servos that fell limp meanwhile would jump, so they wait for a release
             return
-        before = self._insist(Action.REPORT)
+        before = self._insist(Action.RELEASE if self._releasing else Action.REPORT)
+        self._releasing = False
         report = self._insist(Action.ARM, before.epoch)
         if report.status != Status.DRIVING:  # it timed out between the two
             report = self._insist(Action.ARM, report.epoch)
@@ -108,8 +109,8 @@ class PwmBridgeBus:
         """Every report already tells all that the board knows."""
 
     def release(self) -> None:
-        """If the board never hears this, the end of the goals cuts the power all the same."""
-        self._driving = False
+        """Each tick repeats it until it is heard. If it never is, the board times out."""
+        self._driving, self._releasing = False, True
         if report := self._exchange(Action.RELEASE):
             self._take(report)
 
@@ -173,6 +174,7 @@ class PwmBridgeBus:
 
     def _take(self, report: Report) -> None:
         state, powered = self.state, report.status == Status.DRIVING
+        self._releasing &= powered
         alert = 0
         if self._driving and not powered:
             alert = Alert.WATCHDOG if report.status == Status.TIMED_OUT else Alert.REBOOTED

@@ -13,7 +13,7 @@ from robotd.devices.board_link import Frame
 VERSION = 1
 BAUD = 500_000
 CHANNELS = 12
-SILENCE_LIMIT = 0.12  # s without goals, after which the board cuts the servos' power
+SILENCE_LIMIT = 1.0  # s for which the board holds its last goals, and then cuts the servos' power
 TURNAROUND = 400e-6  # s from a request to its report, most of it for the CRC
 MAX_PAYLOAD = 64
 CRC_SIZE = 2
