@@ -1,5 +1,8 @@
 """Small ONNX policies, built on the spot."""
 
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 import onnx
 import yaml
@@ -71,24 +74,33 @@ def linear(folder, terms=None, shape=(1, 3), weight=0.0, bias=0.0, obs=None, **c
     return write(folder, graph, manifest(inputs, **changes), action=action)
 
 
-def tcn_100(graph, width, actions):
+def random_layer(rng, *shape):
+    """Weights and biases."""
+    return rng.normal(0, 1 / np.sqrt(np.prod(shape[1:])), shape), np.zeros(shape[0])
+
+
+def faint_mlp(graph, rng, x, sizes):
+    """`sizes` run from the input's to the output's."""
+    for size, out in pairwise(sizes[:-1]):
+        x = graph.op("Tanh", graph.op("Gemm", x, *random_layer(rng, out, size), transB=1))
+    return graph.op("Gemm", x, *random_layer(rng, sizes[-1], sizes[-2]), transB=1, alpha=0.02)
+
+
+def tcn_100(graph, width, actions, wider=1):
     """The student of Lee et al. 2020, layer for layer, with random weights and a faint output."""
     rng = np.random.default_rng(0)
-
-    def random(*shape):
-        return rng.normal(0, 1 / np.sqrt(np.prod(shape[1:])), shape), np.zeros(shape[0])
-
+    random = partial(random_layer, rng)
+    inner, latent, *hidden = (round(wider * size) for size in (34, 64, 256, 128, 64))
     x, channels = graph.op("Transpose", "history", perm=[0, 2, 1]), width
     for dilation, pads in ((1, [0, 1]), (2, [0, 1]), (4, [1, 1])):
         wide = {"dilations": [dilation], "pads": [2 * dilation] * 2}
-        main = graph.op("Relu", graph.op("Conv", x, *random(34, channels, 5), **wide))
-        x = graph.op("Relu", graph.op("Add", main, graph.op("Conv", x, *random(34, channels, 1))))
-        x, channels = graph.op("Conv", x, *random(34, 34, 3), strides=[2], pads=pads), 34
-    x = graph.op("Gemm", graph.op("Flatten", x), *random(64, 442), transB=1)
-    x, size = graph.op("Concat", "state", x, axis=1), width + 64
-    for out in (256, 128, 64):
-        x, size = graph.op("Tanh", graph.op("Gemm", x, *random(out, size), transB=1)), out
-    return graph.op("Gemm", x, *random(actions, 64), transB=1, alpha=0.02)
+        main = graph.op("Relu", graph.op("Conv", x, *random(inner, channels, 5), **wide))
+        skip = graph.op("Conv", x, *random(inner, channels, 1))
+        x, channels = graph.op("Relu", graph.op("Add", main, skip)), inner
+        x = graph.op("Conv", x, *random(inner, inner, 3), strides=[2], pads=pads)
+    x = graph.op("Gemm", graph.op("Flatten", x), *random(latent, 13 * inner), transB=1)
+    x = graph.op("Concat", "state", x, axis=1)
+    return faint_mlp(graph, rng, x, (width + latent, *hidden, actions))
 
 
 SENSES = [
@@ -97,6 +109,12 @@ SENSES = [
     {"term": "angular_velocity", "scale": 0.25},
     {"term": "joint_position", "offset": "default_pose"},
     {"term": "joint_velocity", "scale": 0.05},
+]
+JOINT_TERMS = [  # 60 numbers
+    *SENSES,
+    {"term": "last_action"},
+    {"term": "joint_error"},
+    {"term": "acceleration", "scale": 0.1},
 ]
 GRAVITY_X = 18  # in the walking policy's frame
 HEIGHT, RESIDUAL = 0.175, 0.02  # m
@@ -115,16 +133,11 @@ def _with_history(terms):
     return {"state": {"terms": terms}, "history": {"terms": terms, "history": HISTORY}}
 
 
-def joint_tcn(folder):
-    """A TCN-100 over 60 numbers a frame, with joint targets for actions. It sways in place."""
-    terms = [
-        *SENSES,
-        {"term": "last_action"},
-        {"term": "joint_error"},
-        {"term": "acceleration", "scale": 0.1},
-    ]
+def joint_tcn(folder, wider=1, **changes):
+    """A TCN-100 with joint targets for actions. It sways in place."""
     graph = Graph(state=[1, 60], history=[1, 100, 60])
-    return write(folder, graph, manifest(_with_history(terms)), action=tcn_100(graph, 60, 12))
+    settings = manifest(_with_history(JOINT_TERMS), **changes)
+    return write(folder, graph, settings, action=tcn_100(graph, 60, 12, wider))
 
 
 def walking_tcn(folder, **changes):

@@ -1,7 +1,6 @@
 """How a run went, in the figures that `robotd walk` prints. Its memory does not grow."""
 
 import math
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from robotd.robot.faults import Fault, State
 from robotd.robot.rotations import rotation_matrix
 from robotd.robot.values import GRAVITY, Array
+from robotd.runtime.timing import Timing
 
 SETTLING = 2.0  # s of walking that the mean velocity leaves out
 SLOWEST = 0.01  # m/s below which a cost of transport means nothing
@@ -35,12 +35,11 @@ class Summary:
         self._mass = mass
         self._ticks = self._missed = self._fault = 0
         self._fell = False
-        self._walked = self._cpu = 0.0
+        self._walked = 0.0
         self._position = np.zeros(3)
         self._heading: Array | None = None
         self._sums = np.zeros((2, 5))  # while settling, then after: ticks, velocity, power
-        self._latency: Counter[int] = Counter()
-        self._imu_age: Counter[int] = Counter()
+        self._timing = Timing()
 
     def add(self, ticks: Array, other_cpu: float = 0.0) -> None:
         """`other_cpu` is what other processes spent on these ticks, in seconds."""
@@ -59,9 +58,7 @@ class Summary:
             values = np.column_stack([np.ones(len(walking)), *motion(walking, self._mass)])
             np.add.at(self._sums, (walked > SETTLING + 1e-9).astype(int), values)
             self._walked = walked[-1]
-            self._cpu += walking["cpu"].sum() + other_cpu * len(walking) / len(ticks)
-            self._latency.update((walking["latency"] * 1e6).round().astype(int).tolist())
-            self._imu_age.update((walking["imu_age"] * 1e6).round(-1).astype(int).tolist())
+            self._timing.add(walking, other_cpu * len(walking) / len(ticks))
 
     def _follow(self, ticks: Array) -> None:
         if not np.isnan(ticks["true_position"][-1, 0]):
@@ -78,7 +75,6 @@ class Summary:
         count, *sums = self._sums[1] if self._sums[1, 0] else self._sums[0]
         vx, vy, wz, power = (float(total / max(count, 1)) for total in sums)
         speed, fault = math.hypot(vx, vy), Fault.from_code(self._fault)
-        walking_ticks = self._latency.total()
         return {
             "fell": self._fell,
             "fault": fault.label if fault else None,
@@ -86,16 +82,7 @@ class Summary:
             "position": self._position.tolist(),
             "cost_of_transport": power / speed if speed > SLOWEST and power >= 0 else None,
             "ticks": self._ticks,
-            "walking_ticks": walking_ticks,
+            "walking_ticks": self._timing.ticks,
             "missed_deadlines": self._missed,
-            "latency_us": _percentiles(self._latency),
-            "imu_age_us": _percentiles(self._imu_age),
-            "cpu_us_per_tick": float(1e6 * self._cpu / max(walking_ticks, 1)),
+            **self._timing.figures(),
         }
-
-
-def _percentiles(counts: Counter[int]) -> dict[str, int]:
-    values = sorted(counts) or [0]
-    running = np.cumsum([counts[value] for value in values])
-    shares = {"p50": 0.5, "p99": 0.99, "max": 1.0}
-    return {name: values[running.searchsorted(s * running[-1])] for name, s in shares.items()}
