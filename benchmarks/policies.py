@@ -17,7 +17,7 @@ from tests.networks import (
 
 HIDDEN = (512, 256, 128)  # legged_gym's
 FRAMES, MEMORY = 15, 256
-TENFOLD = 3.45  # times as wide, which makes 1.39 million weights of 139 thousand
+TENFOLD = 3.45  # times as wide, which makes 1.41 million weights of 139 thousand
 
 
 def mlp(folder, rate):

@@ -40,12 +40,15 @@ def main(seconds="4"):
         with set_up(case) as robot:
             time = float(seconds) * LONGER.get(case, 1)
             results[case] = {loop: measure(loop, robot, case, time) for loop in LOOPS}
-            bare = measure("bare", robot, case, BARE_TIME)["latency_us"]["p50"]
+            floor = "" if case.silent else f"{wire_time(case):.0f} / {bare_read(robot, case)}"
         columns = zip(*map(cells, results[case].values()), strict=True)
-        floor = "" if case.silent else f"{wire_time(case):.0f} / {bare}"
         print_row(case, floor, *map(" / ".join, columns))
     print(f"\nEach cell is {' / '.join(LOOPS)}, and times are in µs.")
     print_targets(targets(results))
+
+
+def bare_read(robot, case):
+    return measure("bare", robot, case, BARE_TIME)["latency_us"]["p50"]
 
 
 def wire_time(case):
@@ -56,7 +59,9 @@ def cells(figures):
     latency = figures["latency_us"]
     values = latency["p50"], latency["p99"], figures["cpu_us_per_tick"]
     values += figures["period_error_us"]["p99"], figures["drift_ppm"]
-    return [str(round(value)) for value in (*values, figures["missed"], figures["unanswered_ticks"])]
+    return [
+        str(round(value)) for value in (*values, figures["missed"], figures["unanswered_ticks"])
+    ]
 
 
 def targets(results):

@@ -52,12 +52,11 @@ class Job:
             due = beat * period
             missed = int((ended - due) / period) if absolute else 0
             timing = started - due, missed, ended - started, cpu - before
-            rows.append((beat - first, period, *timing, read_at, not answered, imu_age))
+            rows.append((len(rows), period, *timing, read_at, not answered, imu_age))
             beat += 1 + missed
             wake = beat * period if absolute else started + period
         ticks = np.array(rows, [(name, float) for name in FIELDS])
-        ticks = ticks[ticks["tick"] * period >= WARM_UP]
-        ticks["tick"] = np.arange(len(ticks))
+        ticks = ticks[ticks["time"] >= first * period + WARM_UP]
         np.save(self._path.with_name("ticks.npy"), ticks)
 
 
