@@ -41,8 +41,13 @@ CASES = {
     "ONNX cut short": ("policy.onnx", b"\x3a\xff\xff\xff\x20" + bytes(MAX_BYTES - 8)),
     "ONNX with too many parts": ("policy.onnx", b"\x3a\x00" * 1_000_000 + b"location"),
     "checkpoint that unpacks to 200 MB": ("policy.pt", zipped(**{"data.pkl": bytes(200_000_000)})),
+    "TorchScript too deep": ("policy.pt", torchscript("x = " + "[" * 100_000)),
+    "TorchScript too long": ("policy.pt", torchscript("pass;" * 100_000)),
     "TorchScript that never ends": ("policy.pt", torchscript("for i in range(1000000000): pass")),
-    "TorchScript too large": ("policy.pt", torchscript("for i in range(9999): x = torch.neg(x)")),
+    "TorchScript with too many operations": (
+        "policy.pt",
+        torchscript("for i in range(9999): x = torch.neg(x)"),
+    ),
 }
 
 

@@ -58,6 +58,17 @@ def _numbers(text: str | None) -> list[float] | dict[str, float]:
     return [number(word) for word in _words(text)]
 
 
+def _bound(text: str | None) -> float | None:
+    if text is None:
+        return None
+    if text.strip().lower() in ("none", "null"):
+        return math.inf
+    match _numbers(text):
+        case [float(bound)] if bound > 0:
+            return bound
+    raise ValueError("Give one number above 0, or `none`.")
+
+
 def _answer(*names: str, parse: Callable[[Any], Any], **settings: Any) -> Callable[[F], F]:
     def callback(_: click.Context, __: click.Parameter, text: Any) -> Any:
         try:
@@ -90,6 +101,7 @@ def _answer(*names: str, parse: Callable[[Any], Any], **settings: Any) -> Callab
 @_answer("--kd", parse=_numbers, metavar="NUMBERS", help="Damping in N m s/rad.")
 @_answer("--default-pose", parse=_numbers, metavar="NUMBERS", help="In rad.")
 @_answer("--action-scale", parse=_numbers, metavar="NUMBERS", help="Rad for each unit of output.")
+@_answer("--action-clip", parse=_bound, metavar="N|none", help="The bound on the output.")
 @_answer("--obs-scale", parse=_numbers, metavar="NUMBERS", help="By term, for older mjlab files.")
 @_answer(
     "--term",

@@ -1,5 +1,6 @@
 """From an export and the user's answers to a policy, or to all that is still open."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from robotd.control.policy.network import Network
 from robotd.importers import networks, terms
 from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, UnansweredError, Wired
 from robotd.importers.formats import (
+    agent,
     genesis,
     isaac_descriptors,
     isaac_env,
@@ -132,6 +134,17 @@ def _take_answers(export: Export, answers: Answers) -> list[Question]:
     """An answer wins over the export."""
     export.rate = answers.rate or export.rate
     questions = [] if export.rate else [Question("Ticks a second in training.", "--rate HZ")]
+    if clip := answers.action_clip:
+        export.action_clip = [-clip, clip] if math.isfinite(clip) else None
+        export.notes = [note for note in export.notes if note != agent.UNCLIPPED]
+    elif export.clip_is_open:
+        text = "The bound on the network's output is `clip_actions` in rsl_rl's agent.yaml."
+        questions.append(Question(text, "--with agent.yaml, or --action-clip N|none"))
+    # No stiffness is what a simulator reports for a joint that an actuator model drives.
+    for joint in [joint for joint, kp in export.kp.items() if kp == 0]:
+        del export.kp[joint]
+        if export.kd.get(joint) == 0:
+            del export.kd[joint]
     for key, what in PER_JOINT.items():
         numbers, option = getattr(export, key), f"--{key.replace('_', '-')}"
         numbers |= by_joint(getattr(answers, key), export.joints, option)

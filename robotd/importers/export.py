@@ -9,9 +9,8 @@ from typing import Any
 from robotd.importers.tree import Node
 from robotd.robot.errors import InputError
 
-Term = dict[
-    str, Any
-]  # as in a manifest, but a joint term always has `pick`, and a past one `delay`
+# As in a manifest, but a joint term always has `pick`, and a past one `delay`.
+Term = dict[str, Any]
 ByJoint = dict[str, float]
 SOLE_INPUT = ""  # stands for the network's one input that is no feedback, whatever its name
 WRAPPER = textwrap.TextWrapper(
@@ -33,6 +32,7 @@ class Answers:
     kd: Mapping[str, float] | Sequence[float] = ()
     default_pose: Mapping[str, float] | Sequence[float] = ()
     action_scale: Mapping[str, float] | Sequence[float] = ()
+    action_clip: float | None = None  # infinite for none
     obs_scale: Mapping[str, float] | Sequence[float] = ()
     terms: Mapping[str, str] = field(default_factory=dict)
     activation: str | None = None
@@ -52,6 +52,7 @@ class Export:
     action_scale: ByJoint = field(default_factory=dict)
     action_offset: ByJoint = field(default_factory=dict)  # default: the default pose
     action_clip: list[Any] | None = None  # [lowest, highest] of the output
+    clip_is_open: bool = False  # the file that would hold that is missing
     target_clips: list[list[float]] = field(default_factory=list)  # a pair for each joint
     input_clip: float | None = None
     time_axis: bool = False  # the history is an axis of its own: [1, frames, width]

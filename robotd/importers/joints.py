@@ -20,6 +20,13 @@ def given_order(answers: Answers, why: str, option: str = "--joint-order NAMES")
     return list(answers.joint_order)
 
 
+def refuse_motor_order(answers: Answers, question: Question) -> None:
+    """For where the simulator's order is wanted. Names that happen to be the motors' are fine."""
+    if answers.joint_order is UNITREE:
+        why = "`unitree` is the order of the motors, which is not the simulator's. "
+        raise UnansweredError(Question(why + question.text, question.option))
+
+
 def motor_order(run: Run, answers: Answers) -> list[str]:
     """The names of what a deploy.yaml only numbers."""
     stiffness = run.find(Kind.DEPLOY)["stiffness"]
@@ -56,6 +63,12 @@ def robot_names(
 ) -> dict[str, str]:
     """From the trainer's name to the robot's. Without a robot, only the map is applied."""
     names = {joint: _renamed(joint, joint_map) for joint in joints}
+    for old in joint_map:
+        if not any(_renamed(joint, {old: ""}) != joint for joint in joints):
+            raise InputError(
+                f"--joint-map: '{old}' is none of the trainer's joints, {', '.join(joints)}. "
+                "The trainer's name comes first, then = and the robot's."
+            )
     if len(set(names.values())) < len(names):
         raise InputError("--joint-map gives two joints the same name. Give each its own.")
     if profile is None or not (unknown := [j for j in joints if names[j] not in profile.joints]):

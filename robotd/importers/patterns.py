@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from robotd.importers.tree import Node
+from robotd.importers.tree import UNBOUNDED, Node
 
 # Matching takes a time that grows as a power of these, so a file could otherwise stall it.
 MAX_REPEATS, MAX_CHOICES, MAX_NAME = 3, 6, 64
@@ -39,14 +39,24 @@ def _compile(pattern: str, place: Node) -> re.Pattern[str]:
 
 def select(patterns: Node, joints: Sequence[str], preserve_order: bool) -> list[str]:
     """In the order of `joints`, even for plain names, unless the patterns' order is preserved."""
-    texts = patterns.names()
-    found = matches(texts, joints, patterns)
-    if unused := [text for text in texts if text not in found.values()]:
-        raise patterns.error(
-            f"'{unused[0]}' matches none of {', '.join(joints)}. Give the joint order in the "
-            "trainer's names, and rename them with --joint-map."
-        )
+    found = _all_used(patterns.names(), joints, patterns)
     return list(found) if preserve_order else [joint for joint in joints if joint in found]
+
+
+def check_keys(setting: Node, joints: Sequence[str]) -> None:
+    """A map's pattern that matches nothing would leave its joints at their default."""
+    if isinstance(setting.value, dict):
+        _all_used([text for text, _ in setting.items()], joints, setting)
+
+
+def _all_used(patterns: Sequence[str], joints: Sequence[str], place: Node) -> dict[str, str]:
+    found = matches(patterns, joints, place)
+    if unused := [pattern for pattern in patterns if pattern not in found.values()]:
+        raise place.error(
+            f"'{unused[0]}' matches none of {', '.join(joints)}. Give the order of all joints in "
+            "the trainer's names, and rename them with --joint-map."
+        )
+    return found
 
 
 def values(setting: Node, joints: Sequence[str], read: Callable[[Node], T]) -> dict[str, T]:
@@ -55,6 +65,11 @@ def values(setting: Node, joints: Sequence[str], read: Callable[[Node], T]) -> d
         return dict.fromkeys(joints, read(setting)) if setting else {}
     entries = dict(setting.items())
     return {j: read(entries[text]) for j, text in matches(list(entries), joints, setting).items()}
+
+
+def clips(setting: Node, joints: Sequence[str]) -> list[list[float]]:
+    found = values(setting, joints, Node.interval)
+    return [found.get(joint, [-UNBOUNDED, UNBOUNDED]) for joint in joints]
 
 
 def numbers(setting: Node, joints: Sequence[str], otherwise: float) -> dict[str, float]:

@@ -23,13 +23,12 @@ from robotd.control.policy.onnx_file import MAX_BYTES, with_metadata
 from robotd.importers.assemble import Imported, UnknownExportError, import_policy
 from robotd.importers.export import Answers, UnansweredError
 from robotd.importers.formats.presets import PRESETS
-from robotd.importers.run import NETWORKS, File
+from robotd.importers.run import CONVERTED_KEY, NETWORKS, File
 from robotd.importers.settings import manifest_text
 from robotd.robot.document import Document
 from robotd.robot.errors import InputError
 from robotd.robot.files import replacing, write_text
 
-CONVERTED_KEY = "robotd_converted_from"
 IN_A_FOLDER = ("manifest.yaml", "policy.yaml", "policy.onnx")
 
 
@@ -136,10 +135,13 @@ def pack(files: PolicyFiles, out: Path) -> None:
 
 
 def _write_network(network: Network, key: str, text: str, path: Path, **more: str) -> None:
-    """With this metadata, and only over a file that has it too: never over a trainer's."""
+    """With this metadata, and only over a file that has it too, or its own conversion."""
     if path.exists() and path.stat().st_size:
         try:
-            ours = key in Network.read(path).metadata
+            old = Network.read(path)
+            ours = key in old.metadata or (
+                CONVERTED_KEY in old.metadata and old.data == network.data
+            )
         except InputError:
             ours = False
         if not ours:

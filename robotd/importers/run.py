@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from robotd.control.policy.files import METADATA_KEY
 from robotd.control.policy.network import Network
 from robotd.importers.export import Answers, Question, UnansweredError
 from robotd.importers.pickles import unpickle
 from robotd.importers.tree import Node
+from robotd.robot.document import MAX_BYTES as MAX_MANIFEST
 from robotd.robot.errors import InputError
-from robotd.robot.files import file_within, read_bytes
+from robotd.robot.files import file_within, read_bytes, reading
 
 MAX_FILES, MAX_PICKLE = 64, 1024 * 1024
 NETWORKS, SETTINGS = (".onnx", ".pt", ".pth", ".jit"), (".yaml", ".yml", ".pkl")
+CONVERTED_KEY = "robotd_converted_from"  # in the metadata of a network made from another
 SUBFOLDERS = ("params", "io_descriptors", "exported")
 STOCK_NAMES = (
     "env.yaml",
@@ -79,6 +82,16 @@ class File:
         return cls(path, next((kind for kind, marked in MARKS.items() if marked(root)), None), root)
 
 
+def _is_ours(path: Path) -> bool:
+    """Whether robotd wrote this network. It puts its metadata last."""
+    if path.suffix.lower() != ".onnx" or path.is_symlink() or not path.is_file():
+        return False
+    with reading(path) as file:
+        file.seek(max(path.stat().st_size - 2 * MAX_MANIFEST, 0))
+        end = file.read()
+    return any(key.encode() in end for key in (CONVERTED_KEY, METADATA_KEY))
+
+
 class Run:
     """`path` is a folder, a file of settings, or a network."""
 
@@ -132,6 +145,8 @@ class Run:
         base = self.folder.resolve().parent / "base.yaml"
         if Kind.RL_SAR in kinds and Kind.RL_SAR_BASE not in kinds and base.is_file():
             files.append(File.read(base))
+        if self._named and self._named.kind not in COMPANIONS:
+            return files
         models = [self.model] if self.model else self._networks()[-1:]
         return files + [File.read(path) for path in models if path.suffix.lower() == ".onnx"]
 
@@ -158,12 +173,14 @@ class Run:
         """The ONNX files; else TorchScript; else the last checkpoint, as trainers replay."""
         paths = self._listed(NETWORKS)
         steps = {p: int(n[1]) for p in paths if (n := re.fullmatch(r"model_(\d+)\.pt", p.name))}
-        exported = [path for path in paths if path not in steps]
+        ours = [path for path in paths if _is_ours(path)]  # training may have gone on since
+        exported = [path for path in paths if path not in steps and path not in ours]
         for chosen in (
             [path for path in exported if path.name.lower() == "policy.onnx"],
             [path for path in exported if path.suffix.lower() == ".onnx"],
             exported,
             sorted(steps, key=steps.__getitem__)[-1:],
+            ours,
         ):
             if chosen:
                 return [

@@ -122,9 +122,9 @@ def rl_sar(folder, width=15, **changes):
     return network(folder / "walk/policy.onnx", width).parent
 
 
-def genesis(folder, names="joint_names", **obs):
+def genesis(folder, names="joint_names", more=None, **obs):
     env = {names: MOTORS, "default_joint_angles": {joint: POSE[joint] for joint in BY_LEVEL}}
-    env |= {"kp": 20.0, "kd": 0.5, "action_scale": 0.25, "clip_actions": 100.0}
+    env |= {"kp": 20.0, "kd": 0.5, "action_scale": 0.25, "clip_actions": 100.0} | (more or {})
     obs |= {"obs_scales": {"lin_vel": 2.0, "ang_vel": 0.25, "dof_pos": 1.0, "dof_vel": 0.05}}
     command = {"lin_vel_x_range": [0.5, 0.5], "lin_vel_y_range": [0, 0], "ang_vel_range": [0, 0]}
     settings = [env, obs, {}, command, {"policy": {"activation": "tanh"}}]

@@ -12,7 +12,15 @@ from robotd.control.policy.bundle import open_bundle, pack_bundle
 from robotd.control.policy.network import Network
 from robotd.importers.pickles import unpickle
 from robotd.robot.errors import InputError
-from tests.importers.exports import files_of, isaac_run, manifest, network, policy, refused, rl_sar
+from tests.importers.exports import (
+    files_of,
+    isaac_run,
+    manifest,
+    network,
+    policy,
+    refused,
+    rl_sar,
+)
 
 ALIASES = "a0: &a0 [1, 1]\n" + "".join(
     f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)
@@ -153,3 +161,16 @@ def test_an_export_cannot_name_or_link_a_network_outside_its_folder(tmp_path):
 def test_a_files_text_stays_text(tmp_path):
     refused(rl_sar(tmp_path, model_name="\x1b[2J"), "should be plain text")
     assert manifest(isaac_run(tmp_path / "a\nrate: 900"))["rate"] == 50
+
+
+def test_a_network_whose_loop_never_ends_is_refused(tmp_path):
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["": 17]>
+        policy (float[1, 12] obs) => (float[1, 12] actions) <bool yes = {1}> {
+          actions = Loop ("", yes, obs) <body = again (int64 i, bool go, float[1, 12] x)
+            => (bool on, float[1, 12] y) { on = Identity(go)  y = Neg(x) }>
+        }"""
+    )
+    onnx.save(model, tmp_path / "endless.onnx")
+    with pytest.raises(InputError, match="has a Loop"):
+        Network.read(tmp_path / "endless.onnx")

@@ -140,3 +140,25 @@ def test_no_file_of_the_trainers_is_overwritten(tmp_path):
         written = run_import(folder, folder / "mine.yaml", *pose)["written"]
     assert written == [str(folder / "mine.yaml"), str(folder / "mine.onnx")]
     assert open_policy(folder / "mine.onnx").manifest.joints == DRIVEN
+
+
+def test_a_converted_network_packs_under_its_own_name(tmp_path):
+    folder, pose = bundle(tmp_path, start=0.1), "hip=0,thigh=0.85,calf=-1.52"
+    run_import(folder, tmp_path / "mine.yaml", "--default-pose", pose)
+    invoke("policy", "pack", tmp_path / "mine.yaml", "--out", tmp_path / "mine.onnx")
+    (tmp_path / "mine.yaml").unlink()
+    assert open_policy(tmp_path / "mine.onnx").manifest.joints == DRIVEN
+
+
+def test_a_named_export_ignores_a_broken_network_that_is_not_its_own(tmp_path):
+    folder = rl_sar(tmp_path, model_name="walk.onnx")
+    (folder / "policy.onnx").rename(folder / "walk.onnx")
+    (folder / "policy.onnx").touch()
+    assert open_policy(folder / "config.yaml").network.path.name == "walk.onnx"
+
+
+def test_an_earlier_import_is_not_taken_for_the_trainers_network(tmp_path):
+    run = isaac_run(tmp_path, 0)
+    run_import(run, run / "policy.onnx", "--model", network(run / "walk.onnx", 15))
+    again = run_import(run, tmp_path / "again.yaml", "--action-clip", "None")
+    assert again["network"] == str(run / "walk.onnx")

@@ -1,4 +1,4 @@
-"""Unitree's deploy.yaml, mjlab's metadata, Genesis, rl_sar and the presets."""
+"""Unitree's deploy.yaml, Genesis, rl_sar and the presets."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ from robotd.importers.joints import UNITREE
 from tests.importers import exports
 from tests.importers.exports import (
     BY_LEVEL,
-    GYRO,
     JOINT_POS,
     MOTORS,
     POSE,
@@ -96,80 +95,6 @@ def test_a_deploy_file_that_does_not_say_enough_is_refused(tmp_path, changes, wo
     refused(deploy(tmp_path, 3, **changes), words, **ORDER)
 
 
-def mjlab(folder, width=15, **changes):
-    def listed(numbers):
-        return ",".join(f"{number:.3f}" for number in numbers)
-
-    metadata = {
-        "run_path": "local",
-        "joint_names": ",".join(JOINTS),
-        "joint_stiffness": listed([20] * 12),
-        "joint_damping": listed([1] * 12),
-        "default_joint_pos": listed(STAND),
-        "command_names": "twist",
-        "observation_names": "base_ang_vel,joint_pos",
-        "action_scale": "0.25",
-        "observation_terms_scale": "1.000,1.000",
-        "observation_terms_clip": "-inf;inf,-inf;inf",
-        "observation_terms_history_length": "0.000,0.000",
-        "observation_terms_flatten_history_dim": "1.000,1.000",
-    } | changes
-    return network(folder / "run.onnx", width, {key: v for key, v in metadata.items() if v})
-
-
-def test_mjlab_joint_pos_is_relative_and_its_rate_is_asked_for(tmp_path):
-    refused(mjlab(tmp_path), "--rate HZ")
-    assert terms_of(mjlab(tmp_path), rate=50) == [GYRO, JOINT_POS]
-
-
-@pytest.mark.parametrize("clips", ["-1.000;1.500,-inf;inf", "[-1.0, 1.5],[-inf, inf]"])
-def test_mjlab_inner_lists_have_semicolons_or_brackets(tmp_path, clips):
-    path = mjlab(
-        tmp_path,
-        18,
-        observation_terms_clip=clips,
-        observation_terms_scale="1.000;2.000;4.000,1.000",
-        observation_terms_history_length="2.000,0.000",
-    )
-    assert seen(policy(path, rate=50), 2) == [1, 2, 4, 1.5, 3, 6, *angles(2)]
-
-
-def test_mjlab_placeholder_gains_are_asked_for(tmp_path):
-    gains = {
-        "joint_stiffness": ",".join(["1.000"] * 12),
-        "joint_damping": ",".join(["-0.000"] * 12),
-    }
-    refused(mjlab(tmp_path, **gains), "--rate.*--kp.*placeholder.*--kd")
-
-
-def test_older_mjlab_files_prove_no_scale_of_one(tmp_path):
-    path = mjlab(tmp_path, observation_terms_scale=None)
-    refused(path, "--obs-scale", rate=50)
-    assert terms_of(path, rate=50, obs_scale={"base_ang_vel": 0.25})[0] == GYRO | {"scale": 0.25}
-
-
-def test_an_mjlab_run_folder_leaves_nothing_open(tmp_path):
-    mjlab(tmp_path, observation_terms_scale=None)
-    (tmp_path / "env.yaml").write_text(
-        "decimation: 4\nsim: {mujoco: {timestep: 0.0025}}\n"
-        "observations: {actor: {terms: {joint_pos: {scale: null}, base_ang_vel: {scale: 0.5,\n"
-        "  func: !!python/name:mjlab.envs.mdp.observations.builtin_sensor '' }}}}\n"
-    )
-    assert manifest(tmp_path)["rate"] == 100
-    assert terms_of(tmp_path) == [GYRO | {"scale": 0.5}, JOINT_POS]
-
-
-def test_mjlab_passive_joints_are_told_apart_by_the_file_or_the_user(tmp_path):
-    passive = {
-        "joint_names": ",".join(["tail", *JOINTS]),
-        "default_joint_pos": ",".join(map(str, [0.5, *STAND])),
-    }
-    refused(mjlab(tmp_path, **passive), "Only 12 of these joints have a motor", rate=50)
-    assert manifest(tmp_path, rate=50, joint_order=JOINTS)["default_pose"] == STAND
-    named = mjlab(tmp_path, action_names=",".join(JOINTS), **passive)
-    assert manifest(named, rate=50)["default_pose"] == STAND
-
-
 def test_a_recurrent_networks_state_is_fed_back_by_name(tmp_path):
     graph = Graph(obs=[1, 3], h_in=[2, 1, 4], c_in=[2, 1, 4])
     actions = graph.op("MatMul", "obs", np.ones((3, 12)))
@@ -178,8 +103,7 @@ def test_a_recurrent_networks_state_is_fed_back_by_name(tmp_path):
     assert (inputs["h_in"], inputs["c_in"]) == ({"feedback": "h_out"}, {"feedback": "c_out"})
 
 
-def test_tracking_policies_and_their_extra_input_are_refused(tmp_path):
-    refused(mjlab(tmp_path, command_names="motion"), "tracks a recorded motion")
+def test_an_input_that_the_export_does_not_describe_is_refused(tmp_path):
     path = exports.deploy(tmp_path / "run")
     network(tmp_path / "run/policy.onnx", 3, time_step=[1, 1])
     refused(path, r"time_step \[1, 1\], but the export describes only one", **ORDER)
@@ -272,3 +196,35 @@ def test_presets_of_one_width_differ_and_the_gyms_leave_the_robot_open(tmp_path)
     assert playground[-1] == {"term": "command"}
     clocked = terms_of(network(path, 47), preset="unitree-rl-gym", **answers)
     assert [clocked[0]["term"], clocked[-1]["clock"]["period"]] == ["angular_velocity", 0.8]
+
+
+def test_a_preset_takes_no_order_that_would_swap_its_legs(tmp_path):
+    path = network(tmp_path / "policy.onnx", 48)
+    refused(path, "gives its own order", preset="playground-go1", joint_order=JOINTS)
+    refused(path, "order of the motors, which is not", preset="legged-gym", joint_order=UNITREE)
+
+
+def test_rl_sar_names_that_are_in_the_policys_order_are_not_mapped_again(tmp_path):
+    mappings = {f"{use}_mapping": [*map(MOTORS.index, JOINTS)] for use in ("state", "command")}
+    assert manifest(rl_sar(tmp_path, joint_names=JOINTS, **mappings))["joints"] == JOINTS
+    refused(rl_sar(tmp_path, joint_names=BY_LEVEL), "neither the motors' order nor the policy's")
+
+
+def test_the_deploy_key_joint_pos_may_be_relative_or_not(tmp_path):
+    path = deploy(tmp_path, 12, {"joint_pos": deployed(12)})
+    refused(path, "--term joint_pos=", **ORDER)
+    assert terms_of(path, terms={"joint_pos": "joint_pos_rel"}, **ORDER) == [JOINT_POS]
+
+
+def test_gains_of_zero_are_asked_for(tmp_path):
+    refused(deploy(tmp_path, 3, stiffness=[0.0] * 12, damping=[0.0] * 12), "--kp.*--kd", **ORDER)
+
+
+def test_a_map_for_a_joint_that_the_trainer_lacks_is_refused(tmp_path):
+    refused(rl_sar(tmp_path), "'LF_HAA' is none of the trainer's", joint_map={"LF_HAA": "FL_hip"})
+
+
+@pytest.mark.parametrize("timing", [{"control_freq": 100}, {"dt": 0.01}, {"decimation": 2}])
+def test_a_genesis_project_with_its_own_timing_is_asked_for_its_rate(tmp_path, timing):
+    network(tmp_path / "policy.onnx", 45)
+    refused(genesis(tmp_path, more=timing), "--rate HZ")

@@ -253,3 +253,22 @@ def test_descriptors_and_a_run_fill_each_others_gaps(tmp_path):
     run = isaac_run(tmp_path / "run", robot=UNORDERED)
     assert manifest(described, companions=[run / "params/env.yaml"])["gains"]["kp"] == 25
     assert manifest(run, companions=[described])["joints"] == BY_LEVEL
+
+
+def test_an_order_in_other_names_than_the_trainers_leaves_no_joint_at_zero(tmp_path):
+    pose = {".*_hip_joint": 0.1, ".*_thigh": 0.85, ".*_calf": -1.52}
+    refused(isaac_run(tmp_path, robot={"init_state": {"joint_pos": pose}}), "matches none of")
+    refused(isaac_run(tmp_path, **legs(scale={".*_hip_joint": 0.1})), "scale: .*matches none of")
+
+
+def test_without_the_agents_file_the_clip_is_asked_for(tmp_path):
+    (isaac_run(tmp_path) / "params/agent.yaml").unlink()
+    refused(tmp_path, "--with agent.yaml, or --action-clip")
+    assert manifest(tmp_path, action_clip=3)["action"]["clip"] == 3
+    assert "clip" not in manifest(tmp_path, action_clip=np.inf)["action"]
+
+
+def test_an_imu_sensors_term_is_taken_on_the_users_word(tmp_path):
+    run = isaac_run(tmp_path, 3, {"w": term("imu_ang_vel", params={"asset_cfg": {"name": "imu"}})})
+    refused(run, "--term imu_ang_vel=")
+    assert terms_of(run, terms={"imu_ang_vel": "base_ang_vel"}) == [GYRO]

@@ -182,6 +182,7 @@ def script_with(path, body, more=""):
         ("x = torch.from_file('FILE')", "uses torch.from_file"),
         ("__import__('os').mkdir('FILE')", "uses __import__"),
         ("getattr(x, '__class__')", "Cannot convert"),
+        pytest.param("x = " + "[" * 999, "nested too deeply", id="deep"),
         ("while True: pass", "while statement"),
         ("for i in range(10000000000): pass", "more than 20,000 steps"),
         ("for i in range(60): x = (x, x)", "more than 20,000 steps"),

@@ -15,6 +15,8 @@ from robotd.robot.values import Array
 
 DTYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
+LOOP = b"\x22\x04Loop"  # a node's op_type, as protobuf writes it
+
 Run = Callable[[dict[str, Array]], list[Array]]  # whose results are valid until the next call
 
 
@@ -51,6 +53,11 @@ class Network:
 
     def __init__(self, data: bytes, path: Path) -> None:
         """`data` is a self-contained ONNX file; `path` is where it came from, for messages."""
+        if LOOP in data:
+            raise InputError(
+                f"{path} has a Loop, which need not end within a tick, or ever. "
+                "Export it by tracing, which unrolls loops."
+            )
         # The default is a spinning thread on every core, which a network this small cannot use.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -4,6 +4,7 @@ from robotd.importers.export import Export
 from robotd.importers.tree import Node
 
 ACTORS = ("student", "actor", "policy")  # in a distillation, `policy` may be the teacher's
+UNCLIPPED = "No clip of the network's output is stated. If training had one, give --action-clip."
 
 
 def observation_groups(agent: Node) -> list[str]:
@@ -17,12 +18,12 @@ def activation(agent: Node) -> str | None:
     return named.text() if named else None
 
 
-def complete(export: Export, agent: Node) -> Export:
+def complete(export: Export, agent: Node, needed: bool = True) -> Export:
+    """It is not `needed` by a file that is made to be deployed alone, and so with no clip."""
     export.activation = activation(agent)
     if clip := agent.get("clip_actions"):
         export.action_clip = [-clip.number(bound=True), clip.number(bound=True)]
-    if not agent:
-        export.notes.append(
-            "Actions are not clipped. If the run's agent.yaml sets clip_actions, add it (--with)."
-        )
+    elif not agent:
+        export.clip_is_open = needed
+        export.notes += [] if needed else [UNCLIPPED]
     return export

@@ -1,11 +1,14 @@
 """The cfgs.pkl of Genesis's locomotion example, whose layout and rate are only in its code."""
 
+import re
+
 from robotd.importers import terms
 from robotd.importers.export import SOLE_INPUT, Answers, Export
 from robotd.importers.formats import agent
 from robotd.importers.run import Kind, Run
 
 RATE = 50.0
+TIMING = re.compile(r"(.*_)?(dt|decimation)|(control|ctrl|policy)_(freq.*|rate|hz)")
 SCALES = ("lin_vel", "ang_vel", "dof_pos", "dof_vel")
 
 
@@ -33,10 +36,12 @@ def read(run: Run, answers: Answers) -> Export:
             "other layout exists only in its code. Write the manifest by hand (docs/manifest.md)."
         )
     clip = env["clip_actions"].number(bound=True)
+    # The example has no such key. Projects that add one differ in what they mean by it.
+    stock_rate = not any(TIMING.fullmatch(key) for key, _ in env.items())
     export = Export(
         joints,
         {SOLE_INPUT: observed},
-        rate=RATE,
+        rate=RATE if stock_rate else None,
         default_pose={joint: env["default_joint_angles"][joint].number() for joint in joints},
         kp=env["kp"].by_joint(joints),
         kd=env["kd"].by_joint(joints),
@@ -48,8 +53,8 @@ def read(run: Run, answers: Answers) -> Export:
         activation=agent.activation(train),
     )
     export.notes += [
-        f"cfgs.pkl holds neither the layout nor the rate. These are go2_env.py's, at {RATE:g} Hz: "
-        "check them if you changed that file.",
+        f"cfgs.pkl does not hold the layout. It is go2_env.py's, which runs at {RATE:g} Hz: "
+        "check both if you changed that file.",
         "Genesis delays each action by a tick in place of a robot's own delay. None is added here.",
     ]
     return export

@@ -28,7 +28,7 @@ def read(run: Run, answers: Answers) -> Export:
         unrolled, export.time_axis = terms.isaac_history(observed, group)
         export.inputs[SOLE_INPUT] += unrolled
     isaac_env.fill_gaps(export, run.find(Kind.ISAAC_ENV))
-    return agent.complete(export, settings)
+    return agent.complete(export, settings, needed=False)
 
 
 def read_articulation(export: Export, robot: Node) -> None:
@@ -36,7 +36,7 @@ def read_articulation(export: Export, robot: Node) -> None:
     export.default_pose = robot["default_joint_pos"].by_joint(names)
     export.kp = robot["default_joint_stiffness"].by_joint(names)
     export.kd = robot["default_joint_damping"].by_joint(names)
-    if not any(export.kp.values()):  # the simulator's, where an actuator model does the work
+    if not any(export.kp.values()):  # so that env.yaml may give them
         export.kp, export.kd = {}, {}
 
 

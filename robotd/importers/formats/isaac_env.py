@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from robotd.importers import patterns, terms
 from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, Term, UnansweredError
 from robotd.importers.formats import agent
-from robotd.importers.joints import UNITREE, simulator_orders
+from robotd.importers.joints import refuse_motor_order, simulator_orders
 from robotd.importers.run import Kind, Run
-from robotd.importers.tree import UNBOUNDED, Node, rate_of
+from robotd.importers.tree import Node, rate_of
 
 OWN_MODULES = ("isaaclab.", "omni.isaac.lab.", "omni.isaac.orbit.")
 UNITREE_CLOCK = re.compile(r"unitree_rl_lab\..*:gait_phase")
@@ -29,13 +29,14 @@ def read(run: Run, answers: Answers) -> Export:
         )
     groups = [env["observations"][name] for name in agent.observation_groups(settings)]
     # What no answer can mend is refused before anything is asked.
-    meanings = [[(t, _meaning(t, answers)) for t in _terms(group)] for group in groups]
+    meanings = [[(t, _meaning(t, answers, _robot(env))) for t in _terms(g)] for g in groups]
     actions = {name: _checked(term, answers) for name, term in env["actions"].items() if term}
     orders = simulator_orders(run, answers)
-    if answers.joint_order is UNITREE and orders == [list(UNITREE)]:  # the word, not the names
-        why = "`unitree` is the order of the motors, which is not the simulator's. "
-        raise UnansweredError(Question(why + ORDER.text, ORDER.option))
+    if orders == [list(answers.joint_order)]:
+        refuse_motor_order(answers, ORDER)
     reader = _Reader(env, actions, orders[0] if orders else [])
+    if orders:
+        patterns.check_keys(reader.robot["init_state"]["joint_pos"], orders[0])
 
     export = reader.export
     for group, found in zip(groups, meanings, strict=True):
@@ -50,7 +51,9 @@ def read(run: Run, answers: Answers) -> Export:
     if deploy := run.find(Kind.DEPLOY):
         _check_same_run(deploy, reader.robot, orders[0])
     export.other_orders = orders
-    return agent.complete(export, settings)
+    # 1.x, whose modules begin with `omni.`, had no clip_actions.
+    first_dialect = all(a["class_type"].text().startswith("omni.") for a in actions.values())
+    return agent.complete(export, settings, needed=not first_dialect)
 
 
 def fill_gaps(export: Export, env: Node) -> None:
@@ -86,12 +89,15 @@ def _terms(group: Node) -> list[Node]:
     return [term for _, term in group.items() if "func" in term]
 
 
-def _meaning(term: Node, answers: Answers) -> str:
+def _meaning(term: Node, answers: Answers, robot: Node) -> str:
     """By its function, since its key is any word: `joint_pos` mostly holds joint_pos_rel."""
     if modifiers := term.get("modifiers"):
         raise modifiers.error("these change the value by code that is not in the file.")
     function = term["func"].text()
     name, own = re.split("[:.]", function)[-1], function.startswith(OWN_MODULES)
+    asset = term.get("params", "asset_cfg", "name")
+    if asset and asset.text() != robot.keys[-1] and name in terms.STOCK.keys() | {"root_quat_w"}:
+        raise asset.error("the policy observes something other than the robot.")
     if (own and name == "root_quat_w") or UNITREE_CLOCK.fullmatch(function):
         return name
     return terms.stock_name(name, terms.OWN_NAMES if own else {}, answers, term["func"])
@@ -132,14 +138,13 @@ class _Reader:
         self._driven = {name: self._joints(action) for name, action in actions.items()}
         joints = [joint for driven in self._driven.values() for joint in driven]
         self.export = export = Export(joints, {SOLE_INPUT: []})
-        clips: dict[str, list[float]] = {}
         for action, driven in zip(actions.values(), self._driven.values(), strict=True):
+            for key in ("scale", "offset", "clip"):
+                patterns.check_keys(action.get(key), driven)
             export.action_scale |= patterns.numbers(action["scale"], driven, 1.0)
             if not action["use_default_offset"].flag():  # which replaces the offset
                 export.action_offset |= patterns.numbers(action["offset"], driven, 0.0)
-            clips |= patterns.values(action.get("clip"), driven, Node.interval)
-        if clips:
-            export.target_clips = [clips.get(j, [-UNBOUNDED, UNBOUNDED]) for j in joints]
+            export.target_clips += patterns.clips(action.get("clip"), driven)
 
     def _joints(self, choice: Node) -> list[str]:
         names, preserved = choice.get("joint_names"), choice.get("preserve_order").flag()
@@ -154,9 +159,6 @@ class _Reader:
 
     def term(self, settings: Node, meaning: str) -> Term:
         parameters = settings.get("params")
-        asset = parameters.get("asset_cfg", "name")
-        if asset and asset.text() != self.robot.keys[-1]:
-            raise asset.error("the policy observes something other than the robot.")
         if meaning == "gait_phase":
             term = terms.gait_clock(parameters["period"].number(), first_tick=0)
         elif meaning == "root_quat_w":

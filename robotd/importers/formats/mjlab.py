@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from robotd.importers import patterns, terms
-from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, UnansweredError
+from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, Term, UnansweredError
 from robotd.importers.formats import agent
 from robotd.importers.joints import by_joint, given_order
 from robotd.importers.run import Kind, Run
-from robotd.importers.tree import UNBOUNDED, Node, rate_of
+from robotd.importers.tree import Node, rate_of
 
 MAX_TEXT = 20_000
 NAMES = terms.OWN_NAMES | {
@@ -17,6 +17,8 @@ NAMES = terms.OWN_NAMES | {
     "command": "generated_commands",
 }
 SETTINGS = ("scale", "clip", "history_length", "flatten_history_dim")
+ACTION_ORDERS = ("action_joint_names", "action_target_names", "action_names")
+ROUNDING = 0.00051  # the metadata keeps three decimals
 VELOCITY_COMMANDS = ("twist", "velocity", "base_velocity")
 
 
@@ -30,7 +32,8 @@ def read(run: Run, answers: Answers) -> Export:
     meanings = [_meaning(name, root, group, answers) for name in names]
 
     every = root["joint_names"].names()
-    joints = _actuated(root, every, answers)
+    action = _action(env)
+    joints = _actuated(root, every, action, answers)
     export = Export(
         joints,
         {},
@@ -46,14 +49,15 @@ def read(run: Run, answers: Answers) -> Export:
     real = [joint for joint in joints if (kp[joint], kd[joint]) != (1, 0)]
     export.kp, export.kd = ({joint: gain[joint] for joint in real} for gain in (kp, kd))
 
-    observed = [
-        (terms.stock(meaning, joints if meaning == "last_action" else in_tree_order), settings)
-        for meaning, settings in zip(meanings, _settings(root, group, answers), strict=True)
-    ]
-    observed = [(terms.clipped_and_scaled(term, settings), settings) for term, settings in observed]
+    stated = root.get("observation_joint_names")
+    seen, observed = stated.names() if stated else in_tree_order, []
+    for name, meaning, kept in zip(names, meanings, _settings(root, group, answers), strict=True):
+        choice = group.get("terms", name, "params", "asset_cfg")
+        term = _term(meaning, choice, every, joints if meaning == "last_action" else seen)
+        observed.append((terms.clipped_and_scaled(term, kept), kept))
     export.inputs[SOLE_INPUT], export.time_axis = terms.isaac_history(observed, root)
     if env:
-        _read_env(export, env)
+        _read_env(export, env, action)
     return agent.complete(export, run.find(Kind.AGENT))
 
 
@@ -68,19 +72,48 @@ def _split(text: str) -> list[Any]:
 
 def _meaning(name: str, root: Node, group: Node, answers: Answers) -> str:
     known, place = NAMES, root["observation_names"]
-    if (function := group.get("terms", name, "func")) and not function.text().startswith("mjlab."):
-        known, place = {}, function  # a project's own, under a stock name
-    commands = root.get("command_names")
-    if name == "command" and commands and commands.names()[0] not in VELOCITY_COMMANDS:
-        known, place = {}, commands
+    if function := group.get("terms", name, "func"):  # which wins over the key, as that is any word
+        own = function.text().rpartition(".")[2]
+        if not function.text().startswith("mjlab."):
+            known, place = {}, function
+        elif own in terms.STOCK:
+            known = {name: own}
+    command = group.get("terms", name, "params", "command_name") or root.get("command_names")
+    is_velocity = not command or command.names()[0] in VELOCITY_COMMANDS
+    if known.get(name) == "generated_commands" and not is_velocity:
+        known, place = {}, command
     return terms.stock_name(name, known, answers, place)
 
 
-def _actuated(root: Node, every: list[str], answers: Answers) -> list[str]:
+def _term(meaning: str, choice: Node, every: list[str], otherwise: list[str]) -> Term:
+    if not (named := choice.get("joint_names")):
+        return terms.stock(meaning, otherwise)
+    return terms.stock(meaning, patterns.select(named, every, choice.get("preserve_order").flag()))
+
+
+def _action(env: Node) -> Node:
+    actions = [action for _, action in env.get("actions").items() if action]
+    if len(actions) > 1:
+        raise env["actions"].error(
+            "the metadata describes only one of these. Write the manifest by hand "
+            "(docs/manifest.md)."
+        )
+    return actions[0] if actions else env.get("actions")
+
+
+def _actuated(root: Node, every: list[str], action: Node, answers: Answers) -> list[str]:
     """In the order of the actions. `joint_names` has the passive joints too."""
-    for named in filter(None, map(root.get, ("action_target_names", "action_names"))):
+    for named in filter(None, map(root.get, ACTION_ORDERS)):
         if set(named.names()) <= set(every):
             return named.names()
+    if action.get("preserve_order").flag():
+        listed = patterns.select(action["actuator_names"], every, preserve_order=True)
+        if listed != [joint for joint in every if joint in listed]:
+            why = "Only some versions of mjlab heed an action's preserve_order. Give the names in "
+            why += "`env.action_manager.get_term('joint_pos').target_names`."
+            if sorted(given := given_order(answers, why)) != sorted(listed):
+                raise UnansweredError(Question(why, "--joint-order NAMES"))
+            return given
     if (count := len(list(root["joint_stiffness"]))) == len(every):
         return every
     why = f"Only {count} of these joints have a motor; name those: {', '.join(every)}."
@@ -115,12 +148,14 @@ def _settings(root: Node, group: Node, answers: Answers) -> list[Node]:
     return [Node(value, root.blame, (name,)) for name, value in zip(names, found, strict=True)]
 
 
-def _read_env(export: Export, env: Node) -> None:
+def _read_env(export: Export, env: Node, action: Node) -> None:
     export.rate = rate_of(env["sim"]["mujoco"]["timestep"], env["decimation"])
     for _, command in env.get("commands").items():
         export.command_range |= terms.command_range(command.get("ranges"))
-    for _, action in env.get("actions").items():
-        if not action.get("use_default_offset").flag(default=True):
-            export.action_offset = patterns.numbers(action.get("offset"), export.joints, 0.0)
-        if clips := patterns.values(action.get("clip"), export.joints, Node.interval):
-            export.target_clips = [clips.get(j, [-UNBOUNDED, UNBOUNDED]) for j in export.joints]
+    if not action.get("use_default_offset").flag(default=True):
+        export.action_offset = patterns.numbers(action.get("offset"), export.joints, 0.0)
+    export.target_clips = patterns.clips(action.get("clip"), export.joints)
+    for joint, scale in patterns.values(action.get("scale"), export.joints, Node.number).items():
+        if abs(scale - export.action_scale[joint]) > ROUNDING:
+            raise action["scale"].error("differs from the network's. Are both of one run?")
+        export.action_scale[joint] = scale

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from robotd.importers.export import SOLE_INPUT, Answers, Export, Term
-from robotd.importers.joints import UNITREE, given_order
+from robotd.importers.export import SOLE_INPUT, Answers, Export, Question, Term
+from robotd.importers.joints import UNITREE, given_order, refuse_motor_order
 from robotd.importers.terms import gait_clock, stock
 from robotd.robot.errors import InputError, suggest
 from robotd.robot.schema import canonical
@@ -12,12 +12,12 @@ RATE = 50.0  # the stock setting of all three
 GYM_CLIP = 100.0
 GYM_ORDER = (
     "The order of the joints is the simulator's, and no file holds it. Give the names that "
-    "`env.dof_names` prints. Isaac Gym sorts the legs by name, so it is rarely the motors' order."
+    "`env.dof_names` prints. Isaac Gym sorts the legs by name."
 )
 
 
 def playground_go1(answers: Answers) -> Export:
-    joints = list(answers.joint_order or UNITREE)
+    joints = list(UNITREE)
     names = ("base_lin_vel", "base_ang_vel", "projected_gravity", "joint_pos_rel", "joint_vel")
     observed = [stock(name, joints) for name in (*names, "last_action", "generated_commands")]
     return Export(
@@ -41,6 +41,7 @@ def unitree_rl_gym(answers: Answers) -> Export:
 
 def _gym(answers: Answers, before: list[Term], after: list[Term]) -> Export:
     """The pose, the gains and the action's scale differ from robot to robot, and are left open."""
+    refuse_motor_order(answers, Question(GYM_ORDER, "--joint-order NAMES"))
     joints = given_order(answers, GYM_ORDER)
     observed = [
         stock("base_ang_vel", joints, scale=0.25),

@@ -30,17 +30,21 @@ GROUPS = {"time": "frame", "term": "term"}
 
 def read(run: Run, answers: Answers) -> Export:
     ((_, config),) = run.find(Kind.RL_SAR).items()
-    base = next((section for _, section in run.find(Kind.RL_SAR_BASE).items()), config)
+    base = run.find(Kind.RL_SAR_BASE)
+    base = next((section for _, section in base.items()), base)
     if wheels := config.get("wheel_indices"):
         raise wheels.error("robotd drives joints to angles, and no wheels.")
     meanings = [terms.stock_name(o.text(), NAMES, answers, o) for o in config["observations"]]
-    named = config.get("joint_names") or base.get("joint_names")
+    # Where config.yaml has names of its own, they may be in the policy's order already.
+    named = base.get("joint_names")
     why = (
         "config.yaml numbers the motors, and base.yaml names them. Give that with --with, or the "
         "names by motor number."
     )
     motors = named.names() if named else given_order(answers, why, "--joint-order unitree|NAMES")
     joints = _mapping(config).pick(motors)
+    if (own := config.get("joint_names")) and own.names() not in (motors, joints):
+        raise own.error(f"these are in neither the motors' order nor the policy's. {why}")
 
     observed = [terms.stock(meaning, joints) for meaning in meanings]
     for meaning, term in zip(meanings, observed, strict=True):

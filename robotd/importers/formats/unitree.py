@@ -9,6 +9,7 @@ from robotd.importers.tree import Node, rate_of
 
 COMMANDS = ("velocity_commands", "keyboard_velocity_commands")
 NAMES = terms.OWN_NAMES | dict.fromkeys(COMMANDS, "generated_commands")
+del NAMES["joint_pos"]  # only the key is left here, and that one mostly held joint_pos_rel
 FLAGS = ("scale_first", "use_gym_history")
 
 
@@ -46,8 +47,7 @@ def read(run: Run, answers: Answers) -> Export:
                 term = _term(name, settings, export, order, answers)
                 observed.append((terms.clipped_and_scaled(term, settings, scale_first), settings))
         export.inputs[input_name], _ = terms.isaac_history(observed, group, by_frame)
-    settings = run.find(Kind.AGENT)
-    return agent.complete(export, settings) if settings else export
+    return agent.complete(export, run.find(Kind.AGENT), needed=False)
 
 
 def _groups(observations: Node) -> dict[str, Node]:

@@ -24,7 +24,7 @@ def from_pytorch(
 ) -> bytes:
     """From TorchScript or an rsl_rl checkpoint. Recurrent state becomes `X_in` and `X_out`."""
     with Archive(path) as archive:
-        root = archive.unpickle("data")
+        root, code = archive.unpickle("data"), archive.code()  # before the slow import of onnx
         require_onnx()
         from robotd.importers.networks import checkpoint, torchscript
         from robotd.importers.networks.graph import FAILURES, Graph
@@ -33,7 +33,7 @@ def from_pytorch(
         try:
             fed = [graph.input(name, shape) for name, shape in inputs.items()]
             if archive.is_script:
-                results = torchscript.translate(archive, root, graph, fed)
+                results = torchscript.translate(archive, code, root, graph, fed)
             else:
                 results = [checkpoint.translate(archive, root, graph, fed, activation)]
             if len(results) != len(outputs):

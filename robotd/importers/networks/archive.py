@@ -1,6 +1,8 @@
 """The zip that `torch.save` and `torch.jit.save` write."""
 
+import ast
 import math
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,6 +17,7 @@ from robotd.robot.files import check_size
 from robotd.robot.values import Array
 
 MAX_FILE, MAX_TEXT = 8 * MAX_BYTES, 1024 * 1024  # a checkpoint has a critic and an optimiser too
+MAX_CODE = 256 * 1024
 NAMES = r"(torch|__torch__|numpy)\.[\w.]+|_codecs\.encode"  # that its pickles may hold
 DTYPES = {
     "torch.FloatStorage": "<f4",
@@ -71,6 +74,21 @@ class Archive:
 
     def unpickle(self, name: str) -> Any:
         return unpickle(self.read(f"{name}.pkl"), str(self.path), NAMES)
+
+    def code(self) -> dict[str, ast.Module]:
+        """TorchScript's modules by their dotted names, parsed and never run."""
+        modules, room = {}, MAX_CODE
+        for member in self._zip.namelist():
+            if found := re.fullmatch(r"code/(.*)\.py", name := member.partition("/")[2]):
+                room -= max(len(text := self.read(name, room)), 100)
+                try:
+                    modules[found[1].replace("/", ".")] = ast.parse(text)
+                except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+                    raise InputError(
+                        f"{self.path} has code that is damaged or nested too deeply. "
+                        "Export it to ONNX in the trainer."
+                    ) from error
+        return modules
 
     def array(self, tensor: Call, folder: str = "data") -> Array:
         if tensor.name.endswith("_parameter"):

@@ -15,7 +15,7 @@ from robotd.importers.networks.graph import Graph, Value
 from robotd.importers.networks.operations import FLOAT32, ON_NUMBERS, ON_TENSORS
 from robotd.importers.pickles import Call
 
-MAX_STEPS, MAX_CODE, MAX_NUMBER = 20_000, 256 * 1024, 2**64
+MAX_STEPS, MAX_NUMBER = 20_000, 2**64
 STATE_NAMES = {"hidden_state": "h", "cell_state": "c"}  # as rsl_rl's own ONNX files have them
 
 
@@ -57,8 +57,10 @@ class Function:
     bound: tuple[Call, ...] = ()
 
 
-def translate(archive: Archive, module: Call, graph: Graph, inputs: list[Value]) -> list[Value]:
-    reader = _Reader(archive, graph)
+def translate(
+    archive: Archive, code: dict[str, ast.Module], module: Call, graph: Graph, inputs: list[Value]
+) -> list[Value]:
+    reader = _Reader(archive, code, graph)
     result = reader.call(reader.attribute(module, "forward"), inputs, {})
     for (owner, key), start in reader.starts.items():
         if (end := owner.state[key]).name != start:
@@ -79,12 +81,11 @@ def _known(value: Any) -> Any:
 
 
 class _Reader:
-    def __init__(self, archive: Archive, graph: Graph) -> None:
-        self._archive, self._graph = archive, graph
-        self._files: dict[str, ast.Module] = {}
+    def __init__(self, archive: Archive, code: dict[str, ast.Module], graph: Graph) -> None:
+        self._archive, self._code, self._graph = archive, code, graph
         self._tensors: dict[Call, Value] = {}
         self._constants = archive.unpickle("constants")
-        self._steps = self._code = 0
+        self._steps = 0
         self.starts: dict[tuple[Call, str], str] = {}  # each tensor attribute's first value
 
     def _step(self, count: int = 1) -> None:
@@ -94,11 +95,9 @@ class _Reader:
 
     def _definition(self, name: str) -> Any:
         module, _, last = name.rpartition(".")
-        if module not in self._files:
-            code = self._archive.read(f"code/{module.replace('.', '/')}.py", MAX_CODE - self._code)
-            self._code += len(code)
-            self._files[module] = ast.parse(code)
-        return _member(self._files[module], last)
+        if module not in self._code:
+            raise ValueError(f"it has no {name}")
+        return _member(self._code[module], last)
 
     def _loaded(self, value: Any, folder: str = "data") -> Any:
         """With tensors as values and tuples as lists. Each item is a step, so none grows huge."""
