@@ -27,7 +27,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """A client of the daemon, and the way to its cockpit."""
+    """A client of the daemon, the way to its cockpit, and a phone."""
     home = tmp_path_factory.mktemp("home")
     text = find_robot("dynamixel-quad").read_text()
     (home / "robot.yaml").write_text(text.replace("FL_hip", f'"{MARKUP}"'))
@@ -36,18 +36,13 @@ def served(tmp_path_factory):
     options = {"env": os.environ | {"ROBOTD_HOME": str(home)}, "stderr": subprocess.DEVNULL}
     with (
         started("daemon", "--sim", **options),
+        chromium() as browser,  # while the daemon starts
         wait_for(lambda: connect(home / "robotd.sock")) as robot,
         cockpit(**options) as (_, link),
         closing(Relay(link)) as relay,
     ):
-        yield robot, relay
+        yield robot, relay, browser.new_context(**PHONE, reduced_motion="reduce")
         robot.estop()  # which saves lying down
-
-
-@pytest.fixture(scope="module")
-def phone(served):
-    with chromium() as browser:
-        yield browser.new_context(**PHONE, reduced_motion="reduce")
 
 
 @pytest.fixture
@@ -62,8 +57,8 @@ def relay(served):
 
 
 @pytest.fixture
-def page(phone, relay):
-    if not phone.pages:
+def page(served, relay):
+    if not (phone := served[2]).pages:
         open_page(phone, relay.link).select_option("#choice", "trot")
     (page,) = phone.pages
     yield page

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from robotd.cli import main
 from robotd.clients.client import Client
-from robotd.clients.cockpit import server
+from robotd.clients.cockpit import lookout, server
 from robotd.clients.cockpit.address import invitation, listen
 from robotd.clients.cockpit.messages import MAX_MESSAGE, MAX_PAGES, MAX_RATE
 from robotd.clients.cockpit.repertoire import Repertoire
@@ -225,6 +225,7 @@ def test_a_reset_replaces_a_twin_that_has_fallen(tmp_path):
         twin.stand()
         wait_for(lambda: twin.status()["fault"] == "fall")
         assert twin.status()["loop_pid"] == first
+        assert "Reset for a new one" in lookout._alert(twin.status())
         twin.reset()
         assert wait_for(lambda: twin.status()["loop_pid"]) != first
         assert twin.status()["state"] == "passive"

@@ -1,6 +1,7 @@
 """The bridge's decisions and messages, with no DDS and no wall clock."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robotd.cli import main
+from robotd.clients.ros2.bridge import load_own_gait
 from robotd.clients.ros2.commands import Commands
 from robotd.clients.ros2.messages import HASHES, Header, Time, Twist, TwistStamped, Vector3
 from robotd.clients.ros2.telemetry import Telemetry
 from robotd.robot.rotations import rotation_matrix
 from robotd.service.journal import Journal
 from tests.clients.ros_peer import ROS, TYPES
+from tests.clients.stand_in import profile
 from tests.rig import Rig, description
 
 TOP, DATE = (0.2, 0.1, 0.5), 1_800_000_000
@@ -80,6 +83,13 @@ def test_a_fast_command_is_slowed_along_its_curve(speeds):
 
 def test_a_top_speed_of_zero_shuts_off_only_its_own_axis():
     assert wishes([twist(0.1, 0.1)], top=(0.2, 0, 0.5))[0] == [(0.1, 0, 0)]
+
+
+@pytest.mark.parametrize(("robot", "gait"), [("spotmicro", "trot"), ("dyret", "crawl")])
+def test_without_a_choice_it_loads_the_gait_that_fits(robot, gait):
+    loaded = []
+    load_own_gait(SimpleNamespace(profile=profile(robot).model_dump, load_gait=loaded.append))
+    assert loaded == [gait]
 
 
 def test_the_type_hashes_are_those_of_rosbags():

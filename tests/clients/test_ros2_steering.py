@@ -4,14 +4,19 @@ import pytest
 
 from robotd.clients.client import Client
 from robotd.clients.ros2.steering import IGNORED, STOPPED, Steering
-from tests.processes import daemon, wait_for
+from robotd.clients.session import session
+from robotd.robot.scene import Scene
+from tests.processes import wait_for
 
 AHEAD = 0.1, 0, 0
 
 
 @pytest.mark.realtime
-def test_only_a_plain_stand_lets_the_stream_move_the_robot():
-    with daemon("--robot", "dynamixel-quad", "--sim") as (_, person), Client() as client:
+def test_only_a_plain_stand_lets_the_stream_move_the_robot(tmp_path):
+    with (
+        session("dynamixel-quad", tmp_path / "s", Scene()) as person,
+        Client(person.path) as client,
+    ):
         before_load, said = [], []
 
         def load(client):

@@ -70,5 +70,7 @@ class Lookout:
 
 def _alert(status: dict[str, Any]) -> str:
     """What needs the user, in words for a page with buttons."""
+    if status["fault"] == "fall" and status["sim"]:
+        return "The twin fell. Press Reset for a new one."
     fault = [f"{status['message']} Then press Reset."] if status["fault"] else []
     return " ".join(fault + concerns(status | {"fault": None}))

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from robotd.clients.client import Client
 from robotd.clients.controls import Speeds
+from robotd.clients.driver import DOWN
 from robotd.clients.words import concerns
 from robotd.robot.errors import RobotdError
 
-UPRIGHT = ("standing_up", "standing", "walking", "halting")
 READY = ("standing", "halting")
 WAITING = "Ignoring cmd_vel until `robotd stand`."
 IGNORED = "Heard cmd_vel, but it moves nothing until `robotd stand`."
@@ -49,7 +49,7 @@ class Steering:
 
     def _wait(self, wish: Speeds | None) -> None:
         status = self._client.status()
-        if status["state"] not in UPRIGHT:
+        if status["state"] in DOWN:
             self._engaged = False
         elif status["go_ahead"] not in (0, self._go_ahead):
             self._go_ahead, self._engaged = status["go_ahead"], False
