@@ -1,6 +1,5 @@
 """What every format is read into, and what the user may add to it."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,9 +12,6 @@ from robotd.robot.errors import InputError
 Term = dict[str, Any]
 ByJoint = dict[str, float]
 SOLE_INPUT = ""  # stands for the network's one input that is no feedback, whatever its name
-WRAPPER = textwrap.TextWrapper(
-    100, " " * 6, " " * 6, break_long_words=False, break_on_hyphens=False
-)
 
 
 @dataclass(frozen=True)
@@ -94,6 +90,6 @@ class UnansweredError(InputError):
         step = f"Run\n  {command}\nwith:" if command else "Add:"
         lines = [f"{subject} leaves something open. {step}"]
         for question in questions:
-            lines += [f"  {question.option}", WRAPPER.fill(question.text)]
+            lines += [f"  {question.option}", f"      {question.text}"]
         super().__init__("\n".join(lines))
         self.questions = questions
