@@ -6,7 +6,7 @@ supply: 12.0
 stiffness: 43.13  # a P gain of 844; the hips' is 1024
 
 buses:
-  servos: {driver: dynamixel2, port: /dev/ttyUSB0, baud: 1000000}
+  servos: {driver: dynamixel2, port: /dev/robotd-servos, baud: 1000000}
 leg_board: {port: /dev/robotd-mega, travel: [0.05, 0.095]}
 feet: {driver: optoforce, port: /dev/robotd-feet, channels: [BR, FR, FL, BL]}
 gnss: {driver: ublox, port: /dev/robotd-gnss}
@@ -14,24 +14,33 @@ gnss: {driver: ublox, port: /dev/robotd-gnss}
 camera: {driver: realsense, resolution: [640, 480], rate: 6, position: [0.28, 0, 0], pitch: 1.57}
 
 # Its knees bend too little to fold the legs, so it rests with them stretched out fore and aft.
-# From there it raises its hips, kneels, draws its feet in, and stands.
+# From there it raises its hips, kneels, draws in its front feet, then its hind feet, and stands.
+# One end at a time, as the feet that are further out bear less weight and so slide more easily.
 joints:
-  FL_hip:   {id: 0, range: [-1.57, 1.57], stand: 0.162653, rest: 1.35, via: [0.16, 0.16, 0.2],
-             servo: MX-64, stiffness: 29.05}
-  FL_thigh: {id: 1, range: [-1.57, 1.57], stand: 0.338220, rest: -1.55, via: [-1.55, 0, 1.1]}
-  FL_calf:  {id: 2, range: [-1.57, 1.57], stand: -0.581332, rest: 0, via: [0, -1.55, -1.55]}
-  FR_hip:   {id: 3, range: [-1.57, 1.57], stand: -0.162653, rest: -1.35, via: [-0.16, -0.16, -0.2],
-             servo: MX-64, stiffness: 29.05}
-  FR_thigh: {id: 4, range: [-1.57, 1.57], stand: 0.338220, rest: -1.55, via: [-1.55, 0, 1.1]}
-  FR_calf:  {id: 5, range: [-1.57, 1.57], stand: -0.581332, rest: 0, via: [0, -1.55, -1.55]}
-  BR_hip:   {id: 6, range: [-1.57, 1.57], stand: -0.162653, rest: -1.35, via: [-0.16, -0.16, -0.2],
-             servo: MX-64, stiffness: 29.05}
-  BR_thigh: {id: 7, range: [-1.57, 1.57], stand: -0.338220, rest: 1.55, via: [1.55, 0, -1.1]}
-  BR_calf:  {id: 8, range: [-1.57, 1.57], stand: 0.581332, rest: 0, via: [0, 1.55, 1.55]}
-  BL_hip:   {id: 9, range: [-1.57, 1.57], stand: 0.162653, rest: 1.35, via: [0.16, 0.16, 0.2],
-             servo: MX-64, stiffness: 29.05}
-  BL_thigh: {id: 10, range: [-1.57, 1.57], stand: -0.338220, rest: 1.55, via: [1.55, 0, -1.1]}
-  BL_calf:  {id: 11, range: [-1.57, 1.57], stand: 0.581332, rest: 0, via: [0, 1.55, 1.55]}
+  FL_hip:   {id: 0, range: [-1.57, 1.57], stand: 0.162653, rest: 1.35,
+             via: [0.16, 0.16, 0.2, 0.2], servo: MX-64, stiffness: 29.05}
+  FL_thigh: {id: 1, range: [-1.57, 1.57], stand: 0.338220, rest: -1.55,
+             via: [-1.55, 0, 1.3, 1.05]}
+  FL_calf:  {id: 2, range: [-1.57, 1.57], stand: -0.581332, rest: 0,
+             via: [0, -1.55, -1.55, -1.55]}
+  FR_hip:   {id: 3, range: [-1.57, 1.57], stand: -0.162653, rest: -1.35,
+             via: [-0.16, -0.16, -0.2, -0.2], servo: MX-64, stiffness: 29.05}
+  FR_thigh: {id: 4, range: [-1.57, 1.57], stand: 0.338220, rest: -1.55,
+             via: [-1.55, 0, 1.3, 1.05]}
+  FR_calf:  {id: 5, range: [-1.57, 1.57], stand: -0.581332, rest: 0,
+             via: [0, -1.55, -1.55, -1.55]}
+  BR_hip:   {id: 6, range: [-1.57, 1.57], stand: -0.162653, rest: -1.35,
+             via: [-0.16, -0.16, -0.16, -0.2], servo: MX-64, stiffness: 29.05}
+  BR_thigh: {id: 7, range: [-1.57, 1.57], stand: -0.338220, rest: 1.55,
+             via: [1.55, 0, 0.33, -1.1]}
+  BR_calf:  {id: 8, range: [-1.57, 1.57], stand: 0.581332, rest: 0,
+             via: [0, 1.55, 1.55, 1.55]}
+  BL_hip:   {id: 9, range: [-1.57, 1.57], stand: 0.162653, rest: 1.35,
+             via: [0.16, 0.16, 0.16, 0.2], servo: MX-64, stiffness: 29.05}
+  BL_thigh: {id: 10, range: [-1.57, 1.57], stand: -0.338220, rest: 1.55,
+             via: [1.55, 0, 0.33, -1.1]}
+  BL_calf:  {id: 11, range: [-1.57, 1.57], stand: 0.581332, rest: 0,
+             via: [0, 1.55, 1.55, 1.55]}
 
 legs:
   FL: {joints: [FL_hip, FL_thigh, FL_calf], hip: [0.215, 0.115, 0], offset: [0, -0.072],

@@ -56,8 +56,13 @@ class Ramp:
 
 
 def _ahead(start: Pose, route: list[Pose]) -> list[Pose]:
-    """The poses still to come, joining the route where that is the least detour."""
-    detours = [
-        math.dist(a, start) + math.dist(start, b) - math.dist(a, b) for a, b in pairwise(route)
-    ]
-    return route[1 + detours.index(min(detours)) :]
+    """The poses still to come after the nearest stretch of the route."""
+    gaps = [_gap(start, a, b) for a, b in pairwise(route)]
+    return route[1 + gaps.index(min(gaps)) :]
+
+
+def _gap(pose: Pose, a: Pose, b: Pose) -> float:
+    """From the straight move between `a` and `b`."""
+    along = sum((p - x) * (y - x) for p, x, y in zip(pose, a, b, strict=True))
+    share = min(max(along / (math.dist(a, b) ** 2 or 1), 0), 1)
+    return math.dist(pose, [x + share * (y - x) for x, y in zip(a, b, strict=True)])

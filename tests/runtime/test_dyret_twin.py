@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 
 from robotd.control.crawl import Crawl
+from robotd.control.pilot import UPRIGHT
 from robotd.devices.clock import SimulatedClock
 from robotd.robot.faults import Fault, State
 from robotd.robot.kinematics import Kinematics
-from robotd.robot.scene import Scene
+from robotd.robot.ramp import Ramp
+from robotd.robot.scene import Scene, Terrain
 from robotd.robot.shape import Activity
+from robotd.robot.values import Gains
 from robotd.runtime.odometry import Odometry, angles_of
 from robotd.service.journal import Journal
 from robotd.service.recorder import Recorder, Storage
@@ -23,8 +26,9 @@ LONGEST = (0.05, 0.095)
 
 
 class Dyret(Rig):
-    def __init__(self, shape=(0.0, 0.0)):
-        super().__init__(load_twin("dyret", Scene(shape=shape)), SimulatedClock())
+    def __init__(self, shape=(0.0, 0.0), terrain="flat", payload=0.0):
+        scene = Scene(Terrain.parse(terrain), payload=payload, shape=shape)
+        super().__init__(load_twin("dyret", scene), SimulatedClock())
         self.world, self.tilt = self.hardware.world, 0.0
 
     @property
@@ -32,9 +36,9 @@ class Dyret(Rig):
         return [screw.length for screw in self.world.screws]
 
     def observe(self, pilot, tick):
-        self.tilt = max(
-            self.tilt, math.degrees(math.hypot(*angles_of(*self.world.orientation)[:2]))
-        )
+        roll, pitch, _ = angles_of(*self.world.orientation)
+        pitch *= pitch > 0 or pilot.state in UPRIGHT  # it gets up and lies down with its nose up
+        self.tilt = max(self.tilt, math.degrees(math.hypot(roll, pitch)))
         return super().observe(pilot, tick)
 
     def crawl(self, command=(1, 0, 0)):
@@ -55,21 +59,42 @@ def test_the_twins_feet_are_where_the_measured_lengths_put_them():
     assert feet @ trunk.xmat.reshape(3, 3) == pytest.approx(legs.feet(world.position), abs=3e-4)
 
 
-@pytest.mark.parametrize("shape", [(0, 0), LONGEST])
-def test_it_gets_up_and_lies_down_gently_at_any_shape(shape):
-    rig = Dyret(shape)
+@pytest.mark.parametrize(
+    ("shape", "terrain"), [((0.05, 0), "slippery:0.3"), (LONGEST, "slippery:1.2")]
+)
+def test_it_gets_up_and_lies_down_gently_with_a_load_and_any_grip(shape, terrain):
+    rig = Dyret(shape, terrain, payload=1.0)
     rig.pilot.stand()
     rig.run_until(State.STANDING)
-    assert rig.world.truth()[2] == pytest.approx(0.4875 + sum(shape) + 0.01, abs=0.012)
+    assert rig.world.truth()[2] == pytest.approx(0.4875 + sum(shape) + 0.01, abs=0.02)
     rig.pilot.lie_down()
     rig.run_until(State.PASSIVE)
     released_at = rig.world.truth()[2]
     rig.run(0.5)
     assert rig.world.truth()[2] == pytest.approx(released_at, abs=0.005)
-    assert abs(np.diff(rig.ticks["true_position"][:, 2])).max() / 0.02 < 0.5
-    assert rig.tilt < 1
+    assert abs(np.diff(rig.ticks["true_position"][:, 2])).max() / 0.02 < 0.3
+    assert rig.tilt < 6
     assert abs(angles_of(*rig.ticks["orientation"][-1])[2]) < 0.002  # dragged feet are no turn
     assert rig.lengths == list(shape * 4)
+
+
+def test_legs_that_hang_straight_go_to_the_stance_without_kneeling():
+    profile = load_twin("dyret", Scene()).profile
+    ramp, bends = Ramp.up(profile, [0.0] * 12, profile.stand), []
+    while not ramp.done:
+        bends += ramp.advance(0.02, [math.nan] * 12)
+    assert max(bends) == pytest.approx(max(profile.stand))
+
+
+def test_with_stiff_servos_the_twin_goes_as_far_as_its_strides():
+    rig = Dyret(terrain="concrete")
+    crawl, marks = Crawl(rig.pilot.profile), []
+    crawl.gains = Gains(10 * crawl.gains.kp, crawl.gains.kd)
+    rig.walk((1, 0, 0), crawl)
+    for cycles in (1.5, 2.5):
+        assert rig.run(20, lambda cycles=cycles: crawl.cycles >= cycles)
+        marks.append(rig.world.truth()[0])
+    assert marks[1] - marks[0] == pytest.approx(crawl.top_speeds[0] / crawl.frequency, rel=0.06)
 
 
 def test_the_command_line_crawls_it_with_its_knees_limited_but_no_fault(tmp_path):
@@ -106,7 +131,7 @@ def test_its_legs_alone_tell_how_far_it_went_and_turned_while_they_change():
         odometry.advance(tick)
     true, turn = complex(*rig.world.truth()[:2]), angles_of(*rig.world.orientation)[2]
     assert true.real < -0.3
-    assert turn == pytest.approx(0.5, abs=0.2)
+    assert turn == pytest.approx(0.65, abs=0.15)
     assert abs(complex(odometry.x, odometry.y) - true) < 0.1 * abs(true)
     assert odometry.heading == pytest.approx(turn, abs=0.06)
     assert rig.lengths == pytest.approx([0.035, 0.055] * 4, abs=2e-4)

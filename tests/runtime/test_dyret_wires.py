@@ -43,8 +43,12 @@ def rig():
 
 
 def test_it_crawls_through_a_change_of_shape_a_stall_and_a_restart_but_not_a_homing(rig):
-    rig.crawl()
     servos = rig.ports.wires[rig.description.buses["servos"].port].device.servos
+    for servo in servos:  # as the original software leaves them
+        servo[X.status_level], servo[X.profile_velocity] = 1, 10
+    rig.restart()
+    rig.crawl()
+    assert not any(servo[X.profile_velocity] for servo in servos)
     assert [servo[X.p_gain] for servo in servos] == [1024, 844, 844] * 4
     assert not rig.board.commands
     rig.pilot.reshape((0.022, 0.039))
