@@ -20,7 +20,9 @@ def emulate(robot: str | None, write: Path, scene: Scene) -> None:
     """Serve the twin's devices on the wire, and write a robot file that points at them."""
     from robotd.sim.bench import emulating
 
-    with Interrupts() as interrupts, emulating(RobotFile.load(robot), write, scene) as (server, _):
+    file = RobotFile.load(robot)
+    gait = "crawl" if file.description.crawl else "trot"
+    with Interrupts() as interrupts, emulating(file, write, scene) as (server, _):
         go_realtime(LOOP_PRIORITY + 1)  # real devices do not wait for the host's scheduler
-        click.echo(f"Serving until Ctrl-C. Try: robotd walk --robot {write} --gait trot")
+        click.echo(f"Serving until Ctrl-C. Try: robotd walk --robot {write} --gait {gait}")
         server.run(lambda: interrupts.asked_to_end)

@@ -40,6 +40,7 @@ def init(source: str, out: Path | None, force: bool, **choices: Any) -> None:
     robot = file.description
     bus, imu = next(iter(robot.buses.values())), robot.imu
     option = f" --robot {shlex.quote(str(out))}" if out else ""
+    trial = "crawl --command 0.03,0,0" if robot.crawl else "trot --command 0.2,0,0"
     lines = [
         f"Wrote {file.path}",
         f"  name    {robot.name}",
@@ -47,7 +48,7 @@ def init(source: str, out: Path | None, force: bool, **choices: Any) -> None:
         f"  IMU     {f'{imu.driver} on {imu.port}' if imu else 'none'}",
         *(f"Note: {note}" for note in notes),
         "Edit what differs from your robot. Then:",
-        f"  robotd walk{option} --sim --gait trot --command 0.2,0,0 --duration 5",
+        f"  robotd walk{option} --sim --gait {trial} --duration 5",
         *([f"  robotd servos{option}"] if bus.has_encoders else []),
         f"  robotd calibrate{option}",
     ]

@@ -89,6 +89,7 @@ def test_shipped_robot_is_copied_with_its_comments(home, name):
     _, output = written(name.upper())
     assert (home / "robot.yaml").read_text() == shipped_robots()[name].read_text()
     assert output.endswith("robotd calibrate\n")
+    assert ("--gait crawl" in output) == (name == "dyret")
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,14 @@ def test_each_ailment_is_one_warning(camera, name, changes, words):
     assert words in found[name]
 
 
+def test_a_camera_that_lies_on_the_floor_is_not_blamed():
+    robot = description("dyret")
+    emulated = EmulatedRobot(robot)
+    only_camera = robot.model_copy(update={"feet": None, "gnss": None})
+    (check,) = check_senses(emulated.ports(), only_camera, emulated.calibration, True)
+    assert (check.verdict.value, "too near the floor" in check.finding) == ("skip", True)
+
+
 def test_a_frozen_camera_is_a_warning(camera, monkeypatch):
     monkeypatch.setattr(camera, "frozen", True)
     assert checks(camera)["camera"].startswith("warn The camera sends no frames.")

@@ -1,5 +1,6 @@
 """The checks of the foot sensors, the camera and the receiver."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
@@ -22,6 +23,7 @@ LEAST_SHARE = 0.8  # of the samples; opening the port takes some of the time
 DRIFT = 3.0  # N, about the sensor's accuracy
 HEADROOM = 20.0  # N that a step may put on an axis
 LEAST_SEEN = 0.5  # of the pixels
+NEAREST = 0.2  # m within which a camera sees nothing
 
 
 def check_senses(
@@ -30,7 +32,7 @@ def check_senses(
     if robot.feet:
         yield _tried("feet", lambda: _check_feet(ports, robot, calibration, calibrated))
     if camera := robot.camera:
-        yield _tried("camera", lambda: _check_camera(ports, camera))
+        yield _tried("camera", lambda: _check_camera(ports, robot, camera))
     if gnss := robot.gnss:
         yield _tried("fix", lambda: _check_fix(ports, gnss))
 
@@ -78,15 +80,20 @@ def _check_feet(
     return Check("feet", Verdict.OK, f"Loads in newtons: {loads}.")
 
 
-def _check_camera(ports: Ports, section: DepthCamera) -> Check:
+def _check_camera(ports: Ports, robot: Description, section: DepthCamera) -> Check:
     with closing(ports.camera(section)) as camera:
         camera.frame()  # one that freezes after its first must show
         depth = camera.frame().depth
     seen = depth[depth > 0]
     finding = f"{seen.size / depth.size:.0%} of {depth.shape[1]}x{depth.shape[0]} pixels have depth"
     finding += f", of {np.median(seen):.2f} m at the median." if seen.size else "."
-    fix = "It sees nothing within 0.2 m, so raise the robot, or else clean the lenses."
-    return judged("camera", finding, fix, warn=seen.size < LEAST_SEEN * depth.size)
+    blind = seen.size < LEAST_SEEN * depth.size
+    above_belly = section.position[2] - robot.body.center[2] + robot.body.size[2] / 2
+    if blind and above_belly < NEAREST * math.sin(section.pitch):
+        finding += " On a robot that lies down it is too near the floor; raise it to check more."
+        return Check("camera", Verdict.SKIP, finding)
+    fix = f"Clear all that is within {NEAREST} m of it, or else clean the lenses."
+    return judged("camera", finding, fix, warn=blind)
 
 
 def _check_fix(ports: Ports, gnss: Gnss) -> Check:
