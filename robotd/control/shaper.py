@@ -10,7 +10,7 @@ CONCERNS = {
     Activity.STALLED: "The {} has stalled, which stopped the change of shape. "
     "Check it for an obstacle, and ask for the shape again.",
     Activity.BAD_SWITCH: "The {}'s end switch trips too early, so the shape is kept. "
-    "Check its wire, and run `robotd calibrate`.",
+    "Check its wire, and run `robotd calibrate --legs`.",
     Activity.SILENT: "The leg board is silent, so the shape is kept. Check its cable.",
 }
 BLIND = {

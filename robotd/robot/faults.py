@@ -66,7 +66,7 @@ class Fault(Enum):
         14,
         Response.LIE_DOWN,
         "The legs' lengths are not known. Check the leg board, and let it finish homing or run "
-        "`robotd calibrate`.",
+        "`robotd calibrate --legs`.",
     )
     PREFLIGHT = (
         15,

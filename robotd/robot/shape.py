@@ -6,7 +6,7 @@ from enum import IntEnum
 from robotd.robot.errors import InputError
 
 Shape = tuple[float, float]  # m by which every femur and every tibia is extended
-ARRIVED = 0.0005  # m from its goal at which an actuator is there
+ARRIVED = 0.0005  # m from its goal; the firmware stops within 0.25 mm, and the motor coasts
 
 
 class Activity(IntEnum):
@@ -23,6 +23,17 @@ class Activity(IntEnum):
     @property
     def label(self) -> str:
         return self.name.lower()
+
+
+# Each follows an actuator's name, and ends with the next step.
+AILMENTS = {
+    Activity.MOVING: "is changing length. Wait for it",
+    Activity.STALLED: "has stalled. Check it for an obstacle, and check its power and its wires",
+    Activity.BAD_SWITCH: "has an end switch that trips away from the end. "
+    "Check its wire, and run `robotd calibrate --legs`",
+    Activity.HOMING: "is retracting to its end switch. Wait for it",
+    Activity.UNKNOWN: "has not been homed. Run `robotd calibrate --legs`",
+}
 
 
 def parse_shape(text: str) -> Shape:

@@ -22,7 +22,7 @@ class LegLengths:
     def activities(self) -> list[Activity]:
         if self.driver.session.trouble:
             return [Activity.SILENT] * len(ACTUATORS)
-        return [Activity[condition.name] for condition in self.driver.conditions]
+        return self.driver.conditions
 
     def tend(self, shape: Shape | None) -> None:
         driver, now = self.driver, self._clock.now()

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robotd.devices.board_link import Frame
-from robotd.devices.leg_board import Condition
 from robotd.devices.leg_board.protocol import HOME, pack_command
 from robotd.devices.rosserial import Topic, pack_time
 from robotd.devices.serial_link import SerialLink
 from robotd.robot.errors import DeviceError, InputError
 from robotd.robot.leg_board import LegBoard
+from robotd.robot.shape import Activity
 from tests.devices.leg_board_rig import SECTION, Legs, stock, true_lengths
 
 every_size = pytest.mark.parametrize("size", [32, 48, 64])
@@ -85,7 +85,7 @@ def test_a_goal_that_changes_every_tick_does_not_hide_a_stall():
 def test_homing_is_not_taken_for_rest_and_its_positions_are_not_believed(size):
     board, legs = stock(0.005, state_size=size)
     board.reset()
-    assert legs.connected().driver.conditions == [Condition.HOMING] * 8
+    assert legs.connected().driver.conditions == [Activity.HOMING] * 8
     assert legs.driver.moving
     assert not legs.driver.ready
     assert all(map(math.isnan, legs.driver.lengths))
@@ -190,7 +190,7 @@ def test_a_switch_that_zeroes_at_the_wrong_place_is_caught_and_its_actuator_held
     board, legs = stock(0.03)
     board.screws[2].switch_wire_broken = True
     legs.connected().go([0.026] * 8)  # the firmware now takes 30 mm for 0, and heads for 56
-    assert legs.driver.conditions[2] is Condition.BAD_SWITCH
+    assert legs.driver.conditions[2] is Activity.BAD_SWITCH
     legs.driver.clear_stalls()
     legs.go([0.028] * 8)
     assert true_lengths(board) == near([0.028] * 2 + [0.03] + [0.028] * 5)
@@ -227,6 +227,8 @@ def test_a_lost_command_is_sent_again():
 
 def test_a_silent_board_is_reported_and_found_again():
     board, legs = stock(0.01)
+    legs.run(1)
+    assert "cable" not in legs.driver.trouble  # it has not been asked yet
     legs.connected()
     board.silent = True
     legs.run(15)
@@ -243,7 +245,7 @@ def test_a_board_that_resets_is_let_out_of_its_bootloader_and_its_old_goals_are_
     legs.connected().driver.aim([0.02] * 8)
     legs.run(1)
     board.reset()
-    assert legs.run(4, lambda: Condition.HOMING in legs.driver.conditions)
+    assert legs.run(4, lambda: Activity.HOMING in legs.driver.conditions)
     legs.settle()
     legs.run(1)
     assert true_lengths(board) == near([0] * 8)

@@ -11,8 +11,8 @@ import pytest
 from robotd.commissioning.doctor import Verdict
 from robotd.commissioning.doctor.leg_board import check_leg_board
 from robotd.devices.board_link import Frame
-from robotd.devices.leg_board import Condition
 from robotd.devices.leg_board.protocol import HOME, pack_command
+from robotd.robot.shape import Activity
 from robotd.sim.emulators.lead_screw import lead_screws
 from tests.devices.leg_board_rig import SECTION, Legs, true_lengths
 from tests.firmware.shield import ShieldedMega
@@ -64,7 +64,7 @@ def test_a_new_board_says_that_it_has_no_lengths_and_neither_homes_nor_moves(pow
     legs.run(0.5)
     assert legs.driver.session.ours
     assert not legs.driver.session.oddities
-    assert legs.driver.conditions == [Condition.UNKNOWN] * 8
+    assert legs.driver.conditions == [Activity.UNKNOWN] * 8
     assert not any(mega.driven)
 
 
@@ -120,13 +120,13 @@ def test_a_whole_turn_made_before_a_power_cut_is_not_mistaken_for_none(homed, po
     legs.driver.aim([0.02] * 8)
     assert legs.run(1, lambda: any(mega.drives))
     screws = lead_screws(tuple(length + 0.016 / 7 for length in before))
-    assert power_up(screws, mega.eeprom)[1].driver.conditions == [Condition.UNKNOWN] * 8
+    assert power_up(screws, mega.eeprom)[1].driver.conditions == [Activity.UNKNOWN] * 8
 
 
 def test_a_screw_turned_while_the_power_was_off_voids_the_record(power_up, switched_off):
     screws, eeprom = deepcopy(switched_off)
     screws[6].length += 0.0005
-    assert power_up(screws, eeprom)[1].driver.conditions == [Condition.UNKNOWN] * 8
+    assert power_up(screws, eeprom)[1].driver.conditions == [Activity.UNKNOWN] * 8
 
 
 @pytest.mark.parametrize("order", [pack_command([20.0]), HOME], ids=["moving", "homing"])
@@ -170,7 +170,7 @@ def test_stop_ends_homing(homed):
     legs.driver.stop()
     legs.run(0.3)
     assert not any(mega.drives)
-    assert legs.driver.conditions == [Condition.UNKNOWN] * 8
+    assert legs.driver.conditions == [Activity.UNKNOWN] * 8
 
 
 def test_a_stall_is_latched_under_a_stream_of_commands_until_it_is_cleared(homed):
@@ -205,7 +205,7 @@ def test_a_broken_switch_wire_stops_a_retraction_and_keeps_the_length(homed):
     mega, legs = homed
     mega.screws[3].switch_wire_broken = True
     legs.go([START - 0.001] * 8)
-    assert legs.driver.conditions[3] is Condition.BAD_SWITCH
+    assert legs.driver.conditions[3] is Activity.BAD_SWITCH
     assert legs.driver.stalled == [3]
     assert legs.driver.lengths == near(true_lengths(mega), 0.00004)
     assert not mega.driven[3]
@@ -219,7 +219,7 @@ def test_a_wire_that_breaks_before_or_during_homing_gives_no_zero(homed):
     legs.run(0.4)
     mega.screws[1].switch_wire_broken = True
     legs.settle()
-    assert legs.driver.conditions == [Condition.BAD_SWITCH] * 2 + [Condition.RESTING] * 6
+    assert legs.driver.conditions == [Activity.BAD_SWITCH] * 2 + [Activity.RESTING] * 6
     assert list(map(math.isnan, legs.driver.lengths)) == [True] * 2 + [False] * 6
 
 
@@ -249,7 +249,7 @@ def test_lengths_are_capped_short_of_the_far_end(power_up):
     command(mega, pack_command([100.0, 100.0]))
     legs.run(1)
     assert true_lengths(mega) == near([0.05, 0.095] * 4)
-    assert legs.driver.conditions == [Condition.RESTING] * 8
+    assert legs.driver.conditions == [Activity.RESTING] * 8
 
 
 def test_the_doctor_knows_our_firmware_by_its_greeting(homed):

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from robotd.commissioning.doctor.check import Check, failed, judged, listed
-from robotd.devices.leg_board import Condition, LegBoardDriver
+from robotd.devices.leg_board import LegBoardDriver
 from robotd.devices.leg_board.protocol import STATE_PERIOD
 from robotd.devices.leg_board.session import CONNECT_TIME
 from robotd.devices.ports import Ports
 from robotd.robot.errors import DeviceError
 from robotd.robot.leg_board import ACTUATORS, LegBoard
+from robotd.robot.shape import AILMENTS, Activity
 
 STATES = 3  # the oldest firmware shows a motion only by the difference between two
 UNEVEN = 0.002  # m between the same link of two legs
@@ -44,13 +45,13 @@ def check_leg_board(ports: Ports, wiring: LegBoard) -> Iterator[Check]:
 
 def _check_actuators(board: LegBoardDriver) -> Iterator[Check]:
     conditions = board.conditions
-    ailing = [each for each in Condition if each in conditions and each is not Condition.RESTING]
+    ailing = [each for each in AILMENTS if each in conditions]
     for condition in ailing:
         names = [name for name, its in zip(ACTUATORS, conditions, strict=True) if its is condition]
         who = "Every actuator" if len(names) == len(ACTUATORS) else f"Each of the {listed(names)}"
         who = f"The {names[0]}" if len(names) == 1 else who
-        finding, _, fix = condition.value.partition(". ")
-        passing = condition in (Condition.HOMING, Condition.MOVING)
+        finding, _, fix = AILMENTS[condition].partition(". ")
+        passing = condition in (Activity.HOMING, Activity.MOVING)
         yield judged("leg lengths", f"{who} {finding}.", f"{fix}.", fail=not passing, warn=True)
     if not ailing:
         links = board.lengths[::2], board.lengths[1::2]

@@ -1,6 +1,5 @@
 """The board that drives DyRET's eight leg-length actuators, with its stock firmware or ours."""
 
-from robotd.devices.leg_board.actuator import Condition
 from robotd.devices.leg_board.driver import LegBoardDriver
 
-__all__ = ["Condition", "LegBoardDriver"]
+__all__ = ["LegBoardDriver"]

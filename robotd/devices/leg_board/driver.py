@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from robotd.devices.leg_board.actuator import ARRIVED, TRIES, Actuator, Condition
+from robotd.devices.leg_board.actuator import TRIES, Actuator
 from robotd.devices.leg_board.protocol import CLEAR_STALLS, HOME, STATE_PERIOD, pack_command
 from robotd.devices.leg_board.session import Session
 from robotd.devices.ports import Ports
 from robotd.robot.errors import DeviceError, InputError
 from robotd.robot.leg_board import ACTUATORS, LegBoard
+from robotd.robot.shape import AILMENTS, ARRIVED, Activity
 
 ANSWER_TIME = 0.3  # s until the states show what a command did
 RESEND = 0.5  # s at least between commands of lengths
@@ -31,7 +32,7 @@ class LegBoardDriver:
         self._sent_at = self._deaf_until = self._measured_at = -math.inf
 
     @property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[Activity]:
         return [actuator.condition for actuator in self._actuators]
 
     @property
@@ -55,10 +56,10 @@ class LegBoardDriver:
         if silence := self.session.trouble:
             return silence
         for name, actuator in zip(ACTUATORS, self._actuators, strict=True):
-            if actuator.fault is Condition.STALLED and math.isnan(actuator.length):
-                return f"The {name} {actuator.fault.value}, then run `robotd calibrate --legs`."
-            if actuator.condition not in (Condition.RESTING, Condition.MOVING):
-                return f"The {name} {actuator.condition.value}."
+            if actuator.fault is Activity.STALLED and math.isnan(actuator.length):
+                return f"The {name} {AILMENTS[actuator.fault]}, then run `robotd calibrate --legs`."
+            if actuator.condition not in (Activity.RESTING, Activity.MOVING):
+                return f"The {name} {AILMENTS[actuator.condition]}."
         return ""
 
     def poll(self) -> None:
@@ -71,7 +72,7 @@ class LegBoardDriver:
             for index, actuator in enumerate(self._actuators):
                 actuator.take(state, index, elapsed, asked=self._sent is not None)
         self.lengths = tuple(actuator.length for actuator in self._actuators)
-        if any(actuator.activity is Condition.HOMING for actuator in self._actuators):
+        if any(actuator.activity is Activity.HOMING for actuator in self._actuators):
             self._goals = self._sent = None
         elif len(self.stalled) > faults and self._sent:
             self._send_goals()  # after a false zero, the board is heading for the wrong place
@@ -108,7 +109,7 @@ class LegBoardDriver:
         """Let stalled actuators try again. Only homing clears a bad switch or a failed homing."""
         if any(map(math.isnan, self.lengths)):
             return  # the stock firmware would go on to report a false length, at rest
-        stalled = [each for each in self._actuators if each.fault is Condition.STALLED]
+        stalled = [each for each in self._actuators if each.fault is Activity.STALLED]
         for actuator in stalled:
             actuator.fault, actuator.tries = None, 0
         if stalled:
@@ -120,7 +121,7 @@ class LegBoardDriver:
 
     @property
     def _running(self) -> bool:
-        return any(a.activity in (Condition.MOVING, Condition.HOMING) for a in self._actuators)
+        return any(a.activity in (Activity.MOVING, Activity.HOMING) for a in self._actuators)
 
     def _short_of_goals(self) -> list[Actuator]:
         return [
@@ -131,11 +132,11 @@ class LegBoardDriver:
 
     def _pursue(self) -> None:
         """Send what is new, or what was lost on the way."""
-        idle = [each for each in self._short_of_goals() if each.activity is Condition.RESTING]
+        idle = [each for each in self._short_of_goals() if each.activity is Activity.RESTING]
         for actuator in idle:
             actuator.tries += 1
             if actuator.tries > TRIES:
-                actuator.fault = Condition.STALLED
+                actuator.fault = Activity.STALLED
         if idle or (self._goals and self._running and self._goals != self._sent):
             self._send_goals()
 

@@ -44,8 +44,11 @@ class Session:
 
     @property
     def trouble(self) -> str:
-        if self._port_trouble or self._ports.clock.now() - self._state_at <= SILENCE:
+        now = self._ports.clock.now()
+        if self._port_trouble or now - self._state_at <= SILENCE:
             return self._port_trouble
+        if self._state_at < self._opened_at and now - self._opened_at < 2 * BOOTLOADER_TIME:
+            return f"The leg board on {self._board.port} has yet to report. Wait a few seconds."
         return (
             f"The leg board on {self._board.port} does not report. "
             "Check its cable, and `port` and `baud` in the robot file."
