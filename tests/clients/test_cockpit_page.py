@@ -158,6 +158,7 @@ def test_a_release_that_the_page_never_hears_still_lets_go(page, robot):
 def test_a_stop_pressed_without_a_link_is_sent_once_there_is_one(page, robot):
     hide(page)
     page.keyboard.press("Space")
+    robot.reset()
     wait_for(lambda: robot.stand() and robot.status()["go_ahead"])  # which only a stop takes back
     hide(page, False)
     until(page, lambda: not robot.status()["go_ahead"])

@@ -91,7 +91,7 @@ def test_a_peer_steers_after_a_stand_and_never_overrules_a_person():
             place, heading = peer.pose()
             first.kill()
 
-        with bridge("--gait", "trit") as wrong, daemon(*TWIN) as (_, client):
+        with daemon(*TWIN) as (_, client), bridge("--gait", "trit") as wrong:
             stays(client, ahead, "passive")
             assert client.status()["odometry"]["distance"] == 0
             assert peer.pose() == pytest.approx((place, heading), abs=0.015)
