@@ -20,6 +20,7 @@ from robotd.service.protocol import MAX_CLIENTS, MAX_LINE, MAX_RATE
 
 OWNER_AND_GROUP = 0o660
 UPLOAD_STALL = 5.0  # s
+MAX_ECHO = 32  # characters of an unknown key
 
 
 @contextmanager
@@ -115,4 +116,5 @@ def _parse(line: bytes) -> Request:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, (*first["loc"], *first.get("ctx", {}).get("keys", ()))))
+        place = ascii(place[:MAX_ECHO])[1:-1]  # the client's own text, which may reach a terminal
         raise InputError(f"Bad request: {place or 'the line'}: {first['msg']}") from error

@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from robotd.devices.board_link import Frame
+from robotd.devices.pwm import MAX_PULSE, MIN_PULSE
 
 VERSION = 1
 BAUD = 500_000
@@ -76,6 +77,8 @@ class Report(NamedTuple):
             return None
         version, sequence, status, epoch, *channels = fields
         pulses, feedback = tuple(channels[:CHANNELS]), tuple(channels[CHANNELS:])
+        if not all(MIN_PULSE <= pulse <= MAX_PULSE for pulse in pulses if pulse):
+            return None  # our firmware never gives these
         return cls(version, sequence, status, epoch, pulses, feedback)
 
     def pack(self) -> Frame:
