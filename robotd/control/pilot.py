@@ -13,7 +13,7 @@ import numpy as np
 from robotd.control.controller import Controller, Footing, Stance
 from robotd.control.estimator import Estimator
 from robotd.control.leg_odometry import LegOdometry
-from robotd.control.safety import Limiter, Monitor
+from robotd.control.safety import STALE, Limiter, Monitor
 from robotd.control.shaper import Shaper
 from robotd.robot.faults import Fault, Response, State
 from robotd.robot.profile import Profile
@@ -24,6 +24,7 @@ from robotd.robot.values import Array, BodyState, Readings, Targets
 FADE_IN = 0.3  # s for a controller to take over from the stance
 FADE_OUT = 0.2  # s to hand back
 POWER_UP_GAP = 0.15  # s between joints whose servos cannot say where they are
+PWM_PATIENCE = 1.0  # s that the ramp down waits for a silent board, before a release
 SAME_STANCE = 0.01  # rad within which one controller takes over from another without a ramp
 UNDER_WAY = (State.WALKING, State.HALTING)
 UPRIGHT = (State.STANDING, *UNDER_WAY)
@@ -53,7 +54,8 @@ class Pilot:
         self._monitor = Monitor(profile)
         self._unmeasured = np.isin(profile.joints, profile.unmeasured)
         self._count = len(profile.joints)
-        self._joints_fresh = True
+        self._silence = 0.0  # s since the servos last answered
+        self._may_rejoin = True  # the ramp down has not yet had to start afresh
         self._goal = Goal.REST
         self._tripped: dict[Fault, str] = {}
         self._lower = self._must_release = False
@@ -132,8 +134,10 @@ class Pilot:
             self._forget(readings)
         period = self.controller.period
         self.body = self._estimator.predict(readings, self.limiter.target, period)
-        self._joints_fresh = readings.servo_age == 0
         faults = self._monitor.lasting(readings, self.body, period)
+        if self.state is State.LYING_DOWN:
+            self._mend_ramp(readings, Fault.WATCHDOG in faults)
+        self._silence = readings.servo_age
         sight = self._next.sight
         if sight and self.wants_to_walk and self.state in UPRIGHT and sight.is_stale(readings.time):
             faults[Fault.DEPTH_STALE] = ""
@@ -155,7 +159,7 @@ class Pilot:
         return Targets(target, self.controller.gains, int(self._powered))
 
     def reflect(self) -> None:
-        if self._joints_fresh:
+        if not self._silence:
             self._estimator.correct(self.body)
         if isinstance(self._estimator, LegOdometry) and self.state not in UPRIGHT:
             self._estimator.discard()
@@ -200,7 +204,18 @@ class Pilot:
             ):  # or else once its foot is down
                 self._start_lying_down()
 
+    def _mend_ramp(self, readings: Readings, stopped: bool) -> None:
+        """Servos that have missed part of it must not race to catch up, nor be let go halfway."""
+        if self.profile.starts_blind:
+            if readings.servo_age > PWM_PATIENCE:
+                self._must_release, self.state = True, State.FAULT
+        elif self._may_rejoin and (stopped or (self._silence > STALE and not readings.servo_age)):
+            self._may_rejoin = False
+            self.limiter.start_from(self.body.joint_position)
+            self._start_lying_down()
+
     def _forget(self, readings: Readings) -> None:
+        self._may_rejoin = True
         # Servos that cannot be read and have no goal in force are taken to be in the rest pose.
         assumed = self.profile.rest or self.profile.stand
         position = np.where(np.isnan(readings.position), assumed, readings.position)
@@ -274,6 +289,8 @@ class Pilot:
         return self._along_ramp()
 
     def _along_ramp(self) -> Array:
+        if self._silence and self.profile.starts_blind:  # or they would jump once they hear again
+            return self.limiter.target
         # Only servos are so stiff that a large lead must mean a stuck joint rather than a sag.
         seen = self.body.joint_position if self.profile.rest else np.full(self._count, np.nan)
         return np.array(self._ramp.advance(self.controller.period, seen.tolist()))

@@ -69,7 +69,7 @@ class Pca9685Bus:
         self._registers: I2cRegisters | None = None
         self._enable: Switch | None = None
         self._power: Switch | None = None
-        self._driving = False
+        self._driving = self._releasing = False
         self._check_at = 0.0
 
     def open(self) -> Sequence[float] | None:
@@ -94,7 +94,10 @@ class Pca9685Bus:
         """Gives power but no pulses yet. A PWM servo's stiffness is its own."""
         if self._driving:  # servos that fell limp meanwhile would jump, so they wait for a release
             return
+        if self._releasing:
+            self._stop_pulses()
         self._adopt_or_set_up()
+        self._releasing = False
         for switch in filter(None, (self._enable, self._power)):
             switch.turn(on=True)
         self._driving = True
@@ -112,6 +115,8 @@ class Pca9685Bus:
         self._send(FIRST_CHANNEL + CHANNEL.size * self._first, b"".join(block))
 
     def tend(self) -> None:
+        if self._releasing:
+            self._stop_pulses()
         now = self._clock.now()
         if now < self._check_at and self.state.silent is None:
             return
@@ -220,9 +225,9 @@ class Pca9685Bus:
             raise OSError(errno.EPROTO, "the chip there does not keep a prescale")
 
     def _stop_pulses(self) -> None:
-        for _ in range(RELEASE_ATTEMPTS):
-            if self._send(ALL_OFF_HIGH, bytes((FULL >> 8,))):
-                return
+        """`tend` repeats it until it is heard."""
+        off = bytes((FULL >> 8,))
+        self._releasing = not any(self._send(ALL_OFF_HIGH, off) for _ in range(RELEASE_ATTEMPTS))
 
     def _send(self, register: int, data: bytes) -> bool:
         try:

@@ -94,6 +94,8 @@ class Devices:
                 self._lose(error)
         readings.time = now = self._clock.now()
         if answered:
+            if now - self._heard_at > STALE:  # their watchdogs may have tripped meanwhile
+                self._gains = None
             self._heard_at = now
         else:
             readings.servo_age, readings.silent = min(now - self._heard_at, NEVER), joints.silent
@@ -105,6 +107,7 @@ class Devices:
         if now - self._written_at > STALE:
             # Sooner than a servo would tell of its watchdog, and also for those that have none.
             readings.alerts[:] = readings.alerts.astype(int) | Alert.WATCHDOG
+        if Alert.WATCHDOG in readings.alerts.tolist():  # they refuse goals until engaged again
             self._gains = None
         return readings
 

@@ -75,6 +75,8 @@ class Dynamixel2Bus(SerialServoBus):
         holds = engagement.holding(tripped)
         resumed = {id: {X.watchdog: 0} | goal for id, goal in holds.items()}
         engagement.insist(self._line, guarded, resumed, "goals after its watchdog tripped")
+        for servo in guarded:
+            self.state.alerts[servo.index] &= ~int(Alert.WATCHDOG)
 
     def _blame(self, register: Register, value: int) -> Alert:
         tripped = register is X.watchdog and value == WATCHDOG_TRIPPED

@@ -21,7 +21,7 @@ from robotd.robot.alerts import Alert
 from robotd.robot.description import Bus
 from robotd.robot.errors import DeviceError
 
-LATCHED = int(Alert.REBOOTED | Alert.WATCHDOG)  # until release; the others follow the servo
+LATCHED = int(Alert.REBOOTED | Alert.WATCHDOG)  # until put right; the others follow the servo
 
 
 class SerialServoBus(ABC):
@@ -235,6 +235,8 @@ class SerialServoBus(ABC):
                 raise DeviceError(inspection.explain_silence(line, absent))
         present = [servo for servo in self._servos if servo.id in torque]
         limp = [servo for servo in present if not torque[servo.id]]
+        for registers in self._watched if self._expected else ():  # before we erase the signs
+            self._note(findings(line, registers, tuple(torque), (MARGIN,)))
         if ailing := [servo for servo in limp if state.alerts[servo.index] & ~LATCHED]:
             reason = Alert(state.alerts[ailing[0].index]).describe()
             raise DeviceError(

@@ -1,0 +1,68 @@
+"""What the fault campaign found on the way down. Simulated time."""
+
+import numpy as np
+import pytest
+
+from robotd.robot.faults import Fault, State
+from tests.rig import WiredRig, description
+
+
+class Standing(WiredRig):
+    """Notes the goal of a knee at every tick."""
+
+    def __init__(self, robot):
+        self.goals = []
+        super().__init__(description(robot))
+        self.pilot.stand()
+        self.run_until(State.STANDING)
+        self.goals.clear()
+
+    def observe(self, pilot, tick):
+        if (goal := self.robot.shafts["FL_calf"].goal) is not None:
+            self.goals.append(goal)
+        return super().observe(pilot, tick)
+
+    def check_that_it_lies_down_gently(self):
+        self.run_until(State.FAULT)
+        rest = self.calibration.joints["FL_calf"].to_servo(self.pilot.profile.rest[2])
+        assert self.goals[-1] == pytest.approx(rest, abs=0.01)
+        assert abs(np.diff(self.goals)).max() < 0.06
+
+
+def test_servos_whose_watchdog_tripped_on_a_loose_plug_are_laid_down_once_it_is_back():
+    rig = Standing("dynamixel-quad")
+    chain = rig.robot.wires["/dev/ttyUSB0"].device
+    chain.loss = 1
+    rig.run(0.8)
+    chain.loss = 0
+    rig.check_that_it_lies_down_gently()
+
+
+def test_servos_that_stopped_unnoticed_by_the_loop_are_laid_down():
+    rig = Standing("dynamixel-quad")
+    rig.robot.wires["/dev/ttyUSB0"].advance(rig.clock.now() + 0.2)
+    rig.check_that_it_lies_down_gently()
+    assert rig.pilot.fault is Fault.WATCHDOG
+
+
+def test_the_ramp_waits_for_a_silent_pwm_board_and_a_release_is_repeated_until_heard():
+    rig = Standing("spotmicro")
+    board = rig.robot.wires["/dev/i2c-1"].devices[0x40]
+    board.answers = False
+    rig.run(0.8)
+    board.answers = True
+    rig.run(0.5)
+    assert 0 < abs(np.diff(rig.goals)).max() < 0.06
+    board.answers = False
+    rig.pilot.trip(Fault.ESTOP)
+    rig.run(0.02)
+    board.answers = True
+    rig.run(0.06)
+    assert not any(board.pulses)
+
+
+def test_a_reboot_is_not_covered_up_when_the_servo_answers_again():
+    rig = Standing("dynamixel-quad")
+    rig.robot.wires["/dev/ttyUSB0"].device.servos[0].reboot()
+    rig.run_until(State.FAULT, 0.4)
+    assert (rig.pilot.fault, rig.pilot.particulars) == (Fault.SERVO_ALERT, "FL_hip: rebooted")
