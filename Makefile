@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo cockpit test lint bench
+.PHONY: demo cockpit test lint bench campaign fuzz
 
 demo: .venv/sim.installed
 	$(BIN)/robotd walk --sim --robot dynamixel-quad --policy dynamixel-quad --terrain rough:0.05 \
@@ -26,6 +26,13 @@ bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.cockpit
 	$(BIN)/python -m benchmarks.odometry
 	$(BIN)/python -m benchmarks.ros2_square
+
+campaign: .venv/dev.installed
+	$(BIN)/python -m tests.campaign
+
+fuzz: .venv/dev.installed
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python -m tests.fuzz
 
 # The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:

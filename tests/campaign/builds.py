@@ -1,0 +1,53 @@
+"""The robots that the campaign runs, and the life in which each is struck."""
+
+from dataclasses import dataclass, field
+
+from robotd.control.crawl import Crawl
+from robotd.control.policy.files import load_policy
+from robotd.control.policy.policy import Policy
+from robotd.control.trot import Trot
+from tests.rig import description, two_buses
+
+# In the order in which one life passes through them. `held` is passive, and found standing.
+STAGES = ("fault", "passive", "standing_up", "standing", "held", "walking", "halting", "lying_down")
+STAGE_SHARES = (4, 10, 14, 12, 6, 34, 8, 12)
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str
+    share: int  # of the scenarios, in percent
+    parts: str  # that can be struck
+    robot: str = "dynamixel-quad"
+    gait: type | None = Trot  # None is the robot's shipped policy
+    changes: dict = field(default_factory=dict)
+    firmware: int | None = None
+
+    def has(self, parts):
+        return set(parts.split()) <= set(self.parts.split())
+
+    def description(self):
+        return description(self.robot, **self.changes)
+
+    def controller(self, profile):
+        return self.gait(profile) if self.gait else Policy(load_policy(self.robot), profile)
+
+
+def _on(driver, **changes):
+    return {"buses": {"servos": {"driver": driver, "port": "servos"}}, **changes}
+
+
+_UART = {"imu": {"driver": "bno055_uart", "port": "imu"}}
+_FEETECH = _on("feetech", servo="STS3215", supply=7.4, limits={"voltage": 6.4})
+_X = "usb servos protocol2 imu"
+BUILDS = (
+    Build("policy", 24, f"{_X} i2c_imu", gait=None),
+    Build("trot", 20, f"{_X} i2c_imu"),
+    Build("sync-read-uart", 10, _X, changes=_UART, firmware=44),  # too old for the fast read
+    Build("two-buses", 11, f"{_X} i2c_imu", changes=two_buses()),
+    Build("protocol-1", 8, "usb servos imu i2c_imu", changes=_on("dynamixel1", servo="MX-28")),
+    Build("feetech", 8, "usb servos imu i2c_imu", changes=_FEETECH),
+    Build("pca9685", 8, "board imu i2c_imu", "spotmicro", gait=None),
+    Build("bridge", 8, "usb board imu i2c_imu", "spotmicro", changes=_on("pwm_bridge")),
+    Build("dyret", 3, "usb servos protocol2 legs", "dyret", Crawl),
+)

@@ -1,0 +1,126 @@
+# For each guard: the function under robotd, a piece of its source, what replaces that piece, and
+# words by which to pick the scenarios that are worth trying.
+range limit:
+  in: control.safety:Limiter.limit
+  edit: ["np.minimum(np.maximum(wanted, self._low), self._high)", wanted]
+  try: walking erratic_output
+speed limit:
+  in: control.safety:Limiter.limit
+  edit: [self._speed * period, "9"]
+  try: walking erratic_output
+output check:
+  in: control.pilot:Pilot._walk
+  edit: [self.limiter.is_wild(wanted), "0"]
+  try: walking nan_output
+slow ramps:
+  in: robot.ramp:Ramp._begin_stage
+  edit: [SPEED, "2"]
+  try: standing_up
+ramp's lead:
+  in: robot.ramp:Ramp.advance
+  edit: [MAX_LEAD, "9"]
+  try: standing_up snagged_leg
+goal before torque:
+  in: devices.servos.engagement:energise
+  edit: ["insist(line, servos, before, \"the goal\")", ""]
+  try: passive picked_up
+one PWM servo at a time:
+  in: control.pilot:Pilot._stand_up
+  edit: [POWER_UP_GAP, "1e-3"]
+  try: pca9685 standing_up
+fault latch:
+  in: control.pilot:Pilot._respond
+  edit: [self._goal = Goal.REST, pass]
+  try: walking hot_servo
+lying down first:
+  in: control.pilot:Pilot._respond
+  edit: ["fault.response is Response.RELEASE\n", "True\n"]
+  try: standing frozen_imu
+release:
+  in: runtime.devices:Devices.write
+  edit: [joints.release(), "True"]
+  try: walking emergency_stop
+tilt:
+  in: control.safety:Monitor._present
+  edit: [self._least_upright, "-2"]
+  try: walking fall
+alarms:
+  in: control.safety:Monitor._present
+  edit: [if alerts and, if 0 and]
+  try: standing overloaded_servo
+reboots:
+  in: devices.servos.serial_bus:SerialServoBus._note
+  edit: [and not explained, and 0]
+  try: standing rebooted_servo
+temperature:
+  in: control.safety:Monitor._present
+  edit: [self._limits.temperature, "999"]
+  try: standing hot_servo
+voltage:
+  in: control.safety:Monitor._present
+  edit: [self._limits.voltage, "0"]
+  try: standing sagging_battery
+patience:
+  in: control.safety:Monitor.lasting
+  edit: ["PATIENCE.get(f, 0)", "0"]
+  try: standing sagging_battery
+IMU's age:
+  in: control.safety:Monitor._present
+  edit: ["readings.imu_age > STALE", "0"]
+  try: standing reset_imu
+servos' age:
+  in: control.safety:Monitor._present
+  edit: ["readings.servo_age > STALE", "0"]
+  try: standing silent_servo
+riding out gaps:
+  in: control.safety:Monitor._present
+  edit: ["servo_age > STALE", "servo_age > 0"]
+  try: walking one_percent_loss
+frozen IMU:
+  in: devices.bno055.screen:Screen.passes
+  edit: [age < FROZEN_AFTER, "True"]
+  try: frozen_imu
+IMU glitches:
+  in: devices.bno055.driver:Bno055._sample
+  edit: ["self._screen.passes(counts, now)", counts.norm]
+  try: imu_bit_flips
+CRC:
+  in: devices.servos.polls:FastPoll.rows
+  edit: ["is_sealed(stream[start:end])", "1"]
+  try: corrupt_packets
+unstuffing:
+  in: devices.servos.framing:Protocol2._unpack
+  edit: [".replace(self._STUFFED, self._BARE)", ""]
+  try: sync-read-uart stuffed_packets
+servos' watchdog:
+  in: devices.servos.dynamixel2:Dynamixel2Bus._while_driving
+  edit: [return armed if, "return {} if"]
+  try: stalled_loop
+clearing that watchdog:
+  in: runtime.devices:Devices.read
+  edit: [Alert.WATCHDOG in readings.alerts.tolist(), "0"]
+  try: walking stopped_clock
+stall check:
+  in: runtime.devices:Devices.read
+  edit: ["now - self._written_at > STALE", "0"]
+  try: feetech stalled_loop
+lost adapter:
+  in: runtime.devices:Devices.read
+  edit: ["not self._servo_trouble\n", "True\n"]
+  try: standing unplugged_adapter
+waiting for a PWM board:
+  in: control.pilot:Pilot._along_ramp
+  edit: [self._silence and, 0 and]
+  try: pca9685 silent_bus
+PCA9685's reset:
+  in: devices.pca9685:Pca9685Bus.tend
+  edit: [if self._driving and, if 0 and]
+  try: pca9685 rebooted_board
+bridge's hold:
+  in: sim.emulators.pwm_bridge:EmulatedPwmBridge.advance
+  edit: [SILENCE_LIMIT, "0.12"]
+  try: bridge killed_loop
+unknown leg lengths:
+  in: control.pilot:Pilot.step
+  edit: [shaper.astray and, 0 and]
+  try: walking failing_leg_board
