@@ -10,6 +10,7 @@ from robotd.devices.servo_bus import ServoBus, ServoSlot
 from robotd.devices.servos.dynamixel1 import Dynamixel1Bus
 from robotd.devices.servos.dynamixel2 import Dynamixel2Bus
 from robotd.devices.servos.feetech import FeetechBus
+from robotd.devices.servos.serial_bus import SerialServoBus
 from robotd.robot.calibration import Calibration, joint_range
 from robotd.robot.description import Description
 from robotd.robot.errors import DeviceError
@@ -60,6 +61,11 @@ class Joints:
     def half_powered(self) -> bool:
         """Such a robot is not standing, and holding it would mean powering the rest unasked."""
         return self.driving and any(map(math.isnan, self.goals))
+
+    def set_period(self, period: float) -> None:
+        for bus, _ in self._buses:
+            if isinstance(bus, SerialServoBus):
+                bus.set_period(period)
 
     def request(self) -> None:
         for bus, _ in self._buses:

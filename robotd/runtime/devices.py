@@ -28,7 +28,7 @@ LEVEL = ImuSample(-math.inf, (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, G
 class Devices:
     def __init__(self, ports: Ports, robot: Description, calibration: Calibration) -> None:
         self.profile = profile_of(robot, calibration)
-        self.wire_time = 0.0
+        self.wire_time, self._period = 0.0, math.inf
         self._clock, self._joints = ports.clock, Joints(ports, robot, calibration)
         self._imu = self._sampler = None
         if robot.imu and calibration.imu:
@@ -60,6 +60,8 @@ class Devices:
         self._open()
 
     def set_period(self, period: float) -> None:
+        self._period = period
+        self._joints.set_period(period)
         if self._sampler:
             self._sampler.period = period
 
@@ -178,6 +180,7 @@ class Devices:
             self._lose(error)
             return
         self._servo_trouble, self.wire_time = "", self._joints.tick_time()
+        self._joints.set_period(self._period)
         self._opened_at = self._heard_at = self._clock.now()
 
     def _lose(self, error: DeviceError) -> None:

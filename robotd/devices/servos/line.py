@@ -13,6 +13,7 @@ BYTE_BITS = 10  # with its start and stop bits
 TURNAROUND = 50e-6  # s that a servo takes to answer at return delay 0, by users' measurements
 LONGEST_RETURN_DELAY = 508e-6  # s
 MARGIN = 0.004  # s for the kernel and USB, on top of what a reply must take
+LEAST_MARGIN = 0.001  # s, which is one USB frame
 PATIENT = (MARGIN, 0.012, 0.04)  # s of margin for each retry, where no deadline presses
 WRITE_ATTEMPTS = 3
 
@@ -23,12 +24,17 @@ class Line:
         self.method = method  # for reading several servos
         self.return_delay = LONGEST_RETURN_DELAY  # until the servos have told theirs
         self.latency = usb_latency(link.name) or 0.0
+        self.margin = MARGIN
         # Assumed until tested. In Protocol 1.0 a voltage alarm looks just like an echoed ping.
         self.echoes = True
         self._byte_time = BYTE_BITS / link.baud
         self._sent_at = 0.0  # when our last byte leaves
         self._polls: tuple[Poll, ...] = ()
         self._owed: deque[int] = deque(maxlen=3)  # sizes of replies that may still come
+
+    def set_period(self, period: float) -> None:
+        """A short tick waits less for an overdue reply, or a silent servo would make it overrun."""
+        self.margin = min(max(period / 4, LEAST_MARGIN), MARGIN)
 
     def send(self, packet: bytes) -> None:
         self.link.write(packet)
@@ -42,13 +48,13 @@ class Line:
         self._polls = plan(self.framing, self.method, query, ids)
         self._request(self._polls[0].request)
 
-    def hear(self, margin: float = MARGIN) -> list[Row]:
+    def hear(self, margin: float | None = None) -> list[Row]:
         """The rows that arrive in time. A silent servo silences those after it."""
         rows: list[Row] = []
         for poll in self._polls:
             if rows:
                 self._request(poll.request)
-            heard = self._listen(poll, margin)
+            heard = self._listen(poll, margin or self.margin)
             rows += heard
             if len(heard) < len(poll.ids):
                 if rows:  # replies keep their order, so no older one can follow

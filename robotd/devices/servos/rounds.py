@@ -1,5 +1,6 @@
 """Registers that are too slow to read in every tick, read a little at a time."""
 
+import math
 from collections.abc import Iterator, Sequence, Set
 from itertools import cycle
 
@@ -9,6 +10,7 @@ from robotd.devices.servos.register import Register
 
 ROUND_TIME = 0.45  # s in which everything is read once
 WIRE_BUDGET = 0.002  # s in one tick, besides one USB latency
+WIRE_SHARE = 0.1  # of a tick, if that is less
 
 Neighbours = tuple[Register, ...]  # adjacent, so that one read takes them all
 Finding = tuple[int, Register, int]  # ID, register, value
@@ -16,11 +18,16 @@ Finding = tuple[int, Register, int]  # ID, register, value
 
 class Rounds:
     def __init__(self, line: Line, ids: Ids, watched: Sequence[Neighbours]) -> None:
-        self._line = line
-        visits = [(group, batch) for group in watched for batch in self._batches(group, ids)]
-        self._visits = cycle(visits)
-        self._interval = ROUND_TIME / len(visits)
+        self._line, self._ids, self._watched = line, ids, watched
+        self._budget = 0.0
+        self.set_period(math.inf)
         self.due = line.clock.now() + self._interval
+
+    def set_period(self, period: float) -> None:
+        if (budget := min(WIRE_SHARE * period, WIRE_BUDGET)) != self._budget:
+            self._budget = budget
+            visits = [(group, ids) for group in self._watched for ids in self._batches(group)]
+            self._visits, self._interval = cycle(visits), ROUND_TIME / len(visits)
 
     def visit(self, skipped: Set[int]) -> Iterator[Finding]:
         """Make the next read, without the servos that would only keep us waiting."""
@@ -28,13 +35,13 @@ class Rounds:
         registers, ids = next(self._visits)
         return findings(self._line, registers, tuple(id for id in ids if id not in skipped), ())
 
-    def _batches(self, registers: Neighbours, ids: Ids) -> list[Ids]:
-        line = self._line
+    def _batches(self, registers: Neighbours) -> list[Ids]:
+        line, ids = self._line, self._ids
 
         def fits(count: int) -> bool:
             polls = plan(line.framing, line.method, _query(registers), ids[:count])
             time = read_time(polls, line.link.baud, line.return_delay, line.latency)
-            return time <= WIRE_BUDGET + line.latency
+            return time <= self._budget + line.latency
 
         count = next(filter(fits, range(len(ids), 1, -1)), 1)
         return [ids[first : first + count] for first in range(0, len(ids), count)]

@@ -110,6 +110,12 @@ class SerialServoBus(ABC):
         self._take_stock()
         return {s: inspection.differences(s, self._wanted(s)) for s in self._servos}
 
+    def set_period(self, period: float) -> None:
+        """Fit the waits and the slow registers into ticks of this length, until it is closed."""
+        if self._opened:
+            self._opened.set_period(period)
+            self._rounds.set_period(period)
+
     def request(self) -> None:
         self._line.ask(self._readings, self._order)
 
@@ -155,7 +161,8 @@ class SerialServoBus(ABC):
         self._line.send(self._goal_packet(items))
 
     def tend(self) -> None:
-        if self._line.clock.now() >= self._rounds.due:
+        no_time_left = self._unheard and self._line.margin < MARGIN
+        if self._line.clock.now() >= self._rounds.due and not no_time_left:
             self._note(self._rounds.visit(self._unheard))
 
     def release(self) -> None:
