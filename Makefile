@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo cockpit test lint bench campaign fuzz
+.PHONY: demo cockpit test lint bench bench-all campaign fuzz
 
 demo: .venv/sim.installed
 	$(BIN)/robotd walk --sim --robot dynamixel-quad --policy dynamixel-quad --terrain rough:0.05 \
@@ -22,10 +22,13 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.tick
-	$(BIN)/python -m benchmarks.daemon
-	$(BIN)/python -m benchmarks.cockpit
-	$(BIN)/python -m benchmarks.odometry
-	$(BIN)/python -m benchmarks.ros2_square
+
+# All but the tick and its ten-minute soak. Each has a target of its own, such as bench-soak.
+bench-all: $(addprefix bench-,commands daemon cockpit odometry ros2_square crawl surfaces \
+	getting_up adaptation diagnosis preflight refusals)
+
+bench-%: .venv/dev.installed
+	$(BIN)/python -m benchmarks.$*
 
 campaign: .venv/dev.installed
 	$(BIN)/python -m tests.campaign

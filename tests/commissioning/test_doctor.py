@@ -10,6 +10,7 @@ from robotd.cli.main import robotd
 from robotd.commissioning.doctor import Verdict, examine
 from robotd.commissioning.doctor.check import failed
 from robotd.control.policy.files import load_policy
+from robotd.control.policy.policy import Policy
 from robotd.devices.joints import Joints
 from robotd.devices.serial_link import SerialLink
 from robotd.devices.servos.tables import X
@@ -101,7 +102,15 @@ def test_healthy_robot_and_a_fitting_policy_pass_every_check(patient):
         *("battery", "watchdog", "bus rate", "IMU", "attitude", "clock stretching", "stiffness"),
         *("damping", "range", "policy", "real-time rights", "loop timing"),
     ]
-    assert "100 ticks at 50 Hz: 0 missed, 0 unanswered" in patient.checks["loop timing"]
+    assert "50 Hz, with the policy: 0 missed, 0 unanswered" in patient.checks["loop timing"]
+
+
+def test_timing_runs_the_policy_at_its_own_rate_and_moves_nothing(patient, monkeypatch):
+    policy, steps, step = patient.policy(rate=100), [], Policy.step
+    monkeypatch.setattr(Policy, "step", lambda *given: steps.append(1) or step(*given))
+    patient.examine(policy)
+    assert "100 ticks at 100 Hz, with the policy" in patient.checks["loop timing"]
+    assert len(steps) > 100
 
 
 def test_uncalibrated_robot_with_other_ids_gets_the_other_checks(patient):
@@ -120,7 +129,7 @@ def test_missing_devices_are_each_named(patient):
 def test_missing_imu_does_not_stop_the_timing(patient):
     patient.ports.wires["i2c"].devices.clear()
     assert patient.examine()["IMU"] == FAIL
-    assert "ticks at 50 Hz" in patient.checks["loop timing"]
+    assert "not walking, because of the fault imu_lost" in patient.checks["loop timing"]
 
 
 @pytest.mark.parametrize(
@@ -256,7 +265,7 @@ def test_imu_that_shows_the_robot_on_its_back_fails(patient):
         ({"kd": 0}, {"damping": FAIL}),
         ({"scale": 0.7}, {"range": WARN}),
         ({"default_pose": 0}, {"policy": FAIL}),
-        ({"rate": 500}, {"bus rate": FAIL, "policy": FAIL}),
+        ({"rate": 500}, {"bus rate": FAIL, "policy": FAIL, "loop timing": FAIL}),
     ],
 )
 def test_policy_that_asks_too_much_is_told_what(patient, changes, verdicts):

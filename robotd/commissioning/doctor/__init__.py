@@ -44,4 +44,4 @@ def examine(
         yield from check_leg_board(ports, robot.leg_board)
     if policy:
         yield from check_policy(policy, robot, calibration, wire_time)
-    yield from check_timing(ports, robot, calibration, obstacles, go_realtime)
+    yield from check_timing(ports, robot, calibration, policy, obstacles, go_realtime)

@@ -1,23 +1,42 @@
-"""The real tick on the real devices, with a pilot that is never told to stand."""
+"""The real tick on the real devices, with a pilot that only believes that it walks."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-
-import numpy as np
+from contextlib import closing, suppress
 
 from robotd.commissioning.doctor.check import Check, Verdict, judged
+from robotd.control.controller import Controller
 from robotd.control.pilot import Pilot
+from robotd.control.policy.files import PolicyFiles
+from robotd.control.policy.policy import Policy
 from robotd.devices.ports import Ports
 from robotd.robot.calibration import Calibration
 from robotd.robot.description import Description
-from robotd.robot.values import Array
+from robotd.robot.errors import InputError
+from robotd.robot.faults import Fault, State
+from robotd.robot.values import Array, Readings, Targets
 from robotd.runtime.devices import Devices
 from robotd.runtime.loop import run_loop
 from robotd.runtime.record import Layout
+from robotd.runtime.timing import Timing
 
 GoRealtime = Callable[[], Mapping[str, bool]]  # as runtime.realtime has it
 TICKS = 100
 TOLERABLE = 5  # ticks in all that are missed or get no answer
+
+
+class _Rehearsal(Devices):
+    """No target gets out. Instead, the joints are said to be wherever they were told to go."""
+
+    pose: Array
+
+    def read(self) -> Readings:
+        readings = super().read()
+        readings.position[:], readings.driving = self.pose, True
+        return readings
+
+    def write(self, targets: Targets | None) -> None:
+        if targets:
+            self.pose = targets.position
 
 
 class _Timer:
@@ -25,10 +44,11 @@ class _Timer:
         self.packed: list[bytes] = []
 
     def instruct(self, pilot: Pilot) -> None:
-        """No orders, so no targets."""
+        """It has had its one order."""
 
     def observe(self, pilot: Pilot, tick: bytes) -> bool:
-        self.packed.append(tick)
+        if pilot.fault or pilot.state is State.WALKING:
+            self.packed.append(tick)
         return len(self.packed) < TICKS
 
 
@@ -36,6 +56,7 @@ def check_timing(
     ports: Ports,
     robot: Description,
     calibration: Calibration,
+    policy: PolicyFiles | None,
     obstacles: Sequence[str],
     go_realtime: GoRealtime,
 ) -> Iterator[Check]:
@@ -46,25 +67,36 @@ def check_timing(
     if obstacles:
         yield Check("loop timing", Verdict.SKIP, f"Not measured, as {obstacles[0]}.")
         return
-    with closing(Devices(ports, robot, calibration)) as devices:
+    with closing(_Rehearsal(ports, robot, calibration)) as devices:
+        pilot, timer = Pilot(devices.profile), _Timer()
+        controller: Controller = pilot.controller
+        with suppress(InputError):  # which the policy's own check has told of
+            controller = Policy(policy, devices.profile) if policy else controller
+        what = "with the policy" if isinstance(controller, Policy) else "without a policy"
+        devices.pose = controller.stance
         devices.connect()
-        timer = _Timer()
-        run_loop(devices, Pilot(devices.profile), timer, ports.clock)
+        pilot.walk(controller)
+        run_loop(devices, pilot, timer, ports.clock)
         ticks = Layout(devices.profile).table(timer.packed)
         trouble = "" if ticks["connected"].all() else devices.trouble or "Check the servos' cables."
     if trouble:
         yield Check("loop timing", Verdict.FAIL, "The loop could not keep the servos.", trouble)
     else:
-        yield _judge(ticks)
+        yield _judge(ticks, what, pilot.fault)
 
 
-def _judge(ticks: Array) -> Check:
-    missed, unanswered = int(ticks["missed"].sum()), int((ticks["servo_age"] > 0).sum())
-    typical, worst = np.percentile(ticks["latency"], [50, 100]) * 1e3
+def _judge(ticks: Array, what: str, fault: Fault | None) -> Check:
+    timing = Timing()
+    timing.add(ticks)
+    figures = timing.figures()
+    missed, unanswered = int(ticks["missed"].sum()), figures["unanswered_ticks"]
+    latency, error = figures["latency_us"], figures["period_error_us"]
+    if fault:
+        what = f"not walking, because of the fault {fault.label}"
     finding = (
-        f"{len(ticks)} ticks at {1 / ticks['period'][0]:g} Hz: {missed} missed, "
-        f"{unanswered} unanswered; latency {typical:.1f} ms, at worst {worst:.1f}; "
-        f"up to {ticks['lateness'].max() * 1e3:.1f} ms late."
+        f"{len(ticks)} ticks at {1 / ticks['period'][0]:g} Hz, {what}: {missed} missed, "
+        f"{unanswered} unanswered; latency {latency['p50']} µs, p99 {latency['p99']}; "
+        f"period error p99 {error['p99']} µs; CPU {figures['cpu_us_per_tick']:.0f} µs a tick."
     )
     fix = "Stop other programs, and see to the real-time rights and the bus rate."
     if unanswered > missed:
