@@ -1,7 +1,6 @@
 """A status or a walk's figures, for people."""
 
 from collections.abc import Mapping
-from statistics import fmean
 from typing import Any
 
 from robotd.robot.sense_trouble import Trouble
@@ -13,7 +12,8 @@ def headline(status: Mapping[str, Any]) -> str:
     if status["state"] == "walking" and "velocity" in status:
         parts.append(_speeds(status["velocity"]))
     if (lengths := status.get("lengths")) and None not in lengths:
-        parts.append(f"legs {1000 * fmean(lengths[::2]):.1f},{1000 * fmean(lengths[1::2]):.1f} mm")
+        femur, tibia = (1000 * sum(each) / len(each) for each in (lengths[::2], lengths[1::2]))
+        parts.append(f"legs {femur:.1f},{tibia:.1f} mm")
     if status.get("voltage"):
         parts.append(f"{status['voltage']:.1f} V")
     if status.get("temperature"):
