@@ -4,6 +4,8 @@ import math
 import threading
 import time
 from collections import deque
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from robotd.devices.imu import ImuDriver, ImuSample
 from robotd.robot.errors import DeviceError
@@ -45,7 +47,8 @@ class ImuSampler:
         self.trouble = ""  # why it is not open
         self._period = SHORTEST_INTERVAL
         self._thread: threading.Thread | None = None
-        self._changed, self._stopping = threading.Event(), threading.Event()
+        self._stopping = threading.Event()
+        self._changes: SimpleQueue[None] = SimpleQueue()  # cheaper to wait on than an Event
 
     @property
     def period(self) -> float:
@@ -56,7 +59,7 @@ class ImuSampler:
     def period(self, period: float) -> None:
         if period != self._period:
             self._period = period
-            self._changed.set()
+            self._changes.put(None)
 
     def start(self, period: float) -> None:
         """Returns after the first try to open the IMU. The thread goes on trying."""
@@ -70,7 +73,7 @@ class ImuSampler:
     def stop(self) -> None:
         if self._thread:
             self._stopping.set()
-            self._changed.set()
+            self._changes.put(None)
             self._thread.join()
             self._thread = None
             self._imu.close()
@@ -83,8 +86,8 @@ class ImuSampler:
                     self._open()
                 continue
             now = time.monotonic()
-            if self._changed.wait(schedule.next_start(now, self._period) - now):
-                self._changed.clear()
+            with suppress(Empty):
+                self._changes.get(timeout=max(schedule.next_start(now, self._period) - now, 0))
                 continue
             try:
                 self.latest = self._imu.read() or self.latest

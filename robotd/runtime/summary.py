@@ -41,8 +41,7 @@ class Summary:
         self._sums = np.zeros((2, 5))  # while settling, then after: ticks, velocity, power
         self._timing = Timing()
 
-    def add(self, ticks: Array, other_cpu: float = 0.0) -> None:
-        """`other_cpu` is what other processes spent on these ticks, in seconds."""
+    def add(self, ticks: Array) -> None:
         walking = ticks[ticks["state"] == State.WALKING]
         self._ticks += len(ticks)
         self._missed += int(ticks["missed"].sum())
@@ -58,7 +57,7 @@ class Summary:
             values = np.column_stack([np.ones(len(walking)), *motion(walking, self._mass)])
             np.add.at(self._sums, (walked > SETTLING + 1e-9).astype(int), values)
             self._walked = walked[-1]
-            self._timing.add(walking, other_cpu * len(walking) / len(ticks))
+            self._timing.add(walking)
 
     def _follow(self, ticks: Array) -> None:
         if not np.isnan(ticks["true_position"][-1, 0]):

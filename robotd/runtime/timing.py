@@ -21,10 +21,9 @@ class Timing:
         self._imu_age: Counter[int] = Counter()
         self._last = -2.0, 0.0  # a tick's number, and how late the next would be a period after it
 
-    def add(self, ticks: Array, other_cpu: float = 0.0) -> None:
-        """`other_cpu` is what other processes spent on these ticks, in seconds."""
+    def add(self, ticks: Array) -> None:
         self.ticks += len(ticks)
-        self._cpu += sum(ticks["cpu"].tolist()) + other_cpu
+        self._cpu += sum(ticks["cpu"].tolist())
         columns = "tick", "period", "lateness", "missed", "latency", "servo_age", "imu_age"
         for tick, period, lateness, missed, latency, servo_age, imu_age in zip(
             *(ticks[name].tolist() for name in columns), strict=True

@@ -16,9 +16,9 @@ from robotd.service.recorder import Batch, Recorder
 from robotd.service.recording import Entry
 from robotd.service.vitals import Vitals
 
-BATCH = 0.45  # s of ticks that are summed up and written together, and that a kill can lose
+BATCH = 0.45  # s of ticks that are written together, and that a kill can lose
 LEAD_IN = 100  # ticks at rest that are kept, to show why a robot found standing lay down
-TRACKED_TOGETHER = 50  # ticks that the odometry takes at once, unless someone asks sooner
+TOGETHER = 200  # ticks that the odometry and the summary take at once, unless someone asks sooner
 TIMED_OUT = {
     "fault": "deadman",
     "message": f"No command came for {DEADMAN} s, so the robot halted. Start the walk again.",
@@ -43,6 +43,8 @@ class Journal:
         self._odometry, self._footing, self._vitals = Odometry(), Footing(profile), Vitals(profile)
         self._untracked: list[bytes] = []
         self._run_footing = Footing(profile)
+        self._unsummed: list[bytes] = []
+        self._cpu_shares: list[float] = []  # of this process, for each of those
         self._entry, self._latest = Entry(), b""
         self._run: list[Entry] = []
         self._lead_in: deque[Entry] = deque(maxlen=LEAD_IN)
@@ -52,6 +54,7 @@ class Journal:
     def order(self, order: Message) -> None:
         if order["order"] == "walk":
             self._digest()
+            self._sum_up()
             self._summary, self.controller = Summary(self.profile.mass), order["controller"]
             self._cpu_spent = self._cpu()
             if bundle := self.bundles.get(order["controller"]):
@@ -74,7 +77,7 @@ class Journal:
         for watch in self.watchers:
             watch(entry, self.news)
         self._untracked.append(packed)
-        if len(self._untracked) >= TRACKED_TOGETHER:
+        if len(self._untracked) >= TOGETHER:
             self._track()
         at_rest = is_at_rest(self.news)
         refused = any(order["order"] in ("walk", "stand") for order in entry.orders)
@@ -106,18 +109,30 @@ class Journal:
     def _digest(self, ends_run: bool = False) -> None:
         if not self._run:
             return
-        table = self._layout.table([entry.tick for entry in self._run])
+        ticks = [entry.tick for entry in self._run]
+        table = self._layout.table(ticks)
         self._cpu_spent, before = self._cpu(), self._cpu_spent
-        self._summary.add(self._run_footing.refined(table), self._cpu_spent - before)
+        self._unsummed += ticks
+        self._cpu_shares += [(self._cpu_spent - before) / len(ticks)] * len(ticks)
+        if len(self._unsummed) >= TOGETHER:
+            self._sum_up()
         self._missed += int(table["missed"].sum())
         self._time = float(table["time"][-1])
         if self.recorder:
             self.recorder.add(Batch(self._run, table["time"].tolist(), ends_run))
         self._run = []
 
+    def _sum_up(self) -> None:
+        if self._unsummed:
+            table = self._layout.table(self._unsummed).copy()
+            table["cpu"] += self._cpu_shares
+            self._summary.add(self._run_footing.refined(table))
+            self._unsummed, self._cpu_shares = [], []
+
     def summary(self) -> dict[str, Any]:
         """Of everything since the latest order to walk."""
         self._digest()
+        self._sum_up()
         ending = TIMED_OUT if self._timed_out and not self.news["fault"] else self.news
         return self._summary.figures() | {key: ending[key] for key in ("fault", "message")}
 
