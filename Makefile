@@ -36,6 +36,12 @@ campaign: .venv/dev.installed
 fuzz: .venv/dev.installed
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz
+	$(BIN)/python -m benchmarks.daemon
+	$(BIN)/python -m benchmarks.adaptation
+	$(BIN)/python -m benchmarks.adaptation_timing
+	$(BIN)/python -m benchmarks.cockpit
+	$(BIN)/python -m benchmarks.odometry
+	$(BIN)/python -m benchmarks.ros2_square
 
 # The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:

@@ -10,15 +10,15 @@ import sys
 
 import numpy as np
 
-from benchmarks import landscapes
+from benchmarks import landscapes, twin_costs
 from benchmarks.landscapes import WEIGHT
+from benchmarks.twin_costs import INDOORS
 from robotd.morphology.evaluation import SECONDS, Evaluation
 from robotd.morphology.method import Static, mean_costs
 from robotd.morphology.paper import Paper
 from robotd.morphology.planner import Planner
 from robotd.morphology.shapes import SHAPES, change_energy, change_path
 
-INDOORS = "concrete", "sand", "gravel"
 ROUTE = "grass", "road", "grass"
 TRIALS, EVALUATIONS = 5, 32
 
@@ -102,7 +102,16 @@ def compare(draw, seeds):
 
 
 def main(first="0", count="20"):
-    compare(landscapes.draw, range(int(first), int(first) + int(count)))
+    seeds, twin = range(int(first), int(first) + int(count)), twin_costs.load()
+    print("Random landscapes\n")
+    compare(landscapes.draw, seeds)
+    print("\nThe twin\n")
+    for name, ground in twin.items():
+        scatter = ground.samples[:, :, 2].var(axis=1, ddof=1).mean() ** 0.5
+        span = f"{ground.costs.min():.1f} to {ground.costs.max():.1f}"
+        print(f"{name}: {span}, best at {SHAPES[ground.costs.argmin()]}, scatter {scatter:.2f}")
+    print()
+    compare(lambda _: twin, seeds)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import pytest
 
 from robotd.control.policy.bundle import open_bundle
 from robotd.control.policy.policy import Policy
+from robotd.morphology.experience import Experience
+from robotd.morphology.spreadsheet import read_csv
 from robotd.robot.robot_file import RobotFile
 from robotd.runtime import record
 from robotd.service.recording import Recording
@@ -37,3 +39,11 @@ def test_a_field_that_was_added_since_reads_as_nan(monkeypatch):
     assert np.isnan(ticks["novelty"]).all()
     assert ticks["tick"].tolist() == list(range(77))
     assert recording.layout.time(packed[-1]) == ticks["time"][-1] > 0
+
+
+def test_experience_and_its_export_open():
+    experience = Experience(FORMAT_1 / "experience.jsonl", "simulated")
+    baseline, outdoors = evaluations = experience.load()
+    assert (baseline.shape, baseline.surface, outdoors.surface) == ((0.0125, 0.02), "wet sand", "")
+    assert (outdoors.terrain, outdoors.cost_of_transport) == ((94.2, 61.5), 18.75)
+    assert read_csv(FORMAT_1 / "experience.csv", experience) == evaluations

@@ -31,6 +31,7 @@ from robotd.morphology.evaluation import complaint
 from robotd.robot.errors import DeviceError, InputError
 from robotd.robot.scene import SURFACES, Scene, Terrain, surface_named
 from robotd.runtime.controllers import build_controller
+from robotd.runtime.summary import Summary
 from robotd.service.adaptation.hosts import in_simulation
 from robotd.service.adaptation.plan import METHODS, MOST, TRIALS, Plan, experience_of
 from robotd.service.camera import open_camera
@@ -89,7 +90,7 @@ def adapt(
     if not scene:
         only_in_sim(fast=fast, course=wishes["course"])
     plan, scene = _plan(wishes, scene)
-    speeds = parse_command(command) if command else AHEAD
+    speeds = AHEAD if command is None else parse_command(command)
     if not any(speeds):
         raise InputError("A robot that stands still has no cost of transport. Change --command.")
     if record:
@@ -106,10 +107,7 @@ def adapt(
             if client.path != socket:
                 line.say(f"This robot's socket is {client.path}.")
             client.adapt(**plan.model_dump())
-
-            def ended() -> bool:
-                return progress.poll(client)
-
+            earlier, ended = client.summary(), partial(progress.poll, client)
             if controls:
                 _steer(client, controls, line, ended)
             elif follow:
@@ -118,7 +116,10 @@ def adapt(
                 CRAWL.load_into(client)
                 see_through(client, speeds, duration, line, ended)
             ended()
-            figures = client.summary() | progress.figures
+            figures = client.summary()
+            if all(figures[key] == earlier[key] for key in ("velocity", "fault", "recording")):
+                figures = Summary(1).figures()  # nobody has walked it since
+            figures |= progress.figures
     if controls and controls.trouble:
         raise DeviceError(controls.trouble)
     figures["evaluations"] = progress.evaluations

@@ -58,7 +58,7 @@ def outcome(figures: Mapping[str, Any]) -> list[str]:
         lines.append(f"Route       {route}, with a cost of transport of {cost:.2f}")
     if figures["evaluations"]:
         count = f"{learned} of {len(figures['evaluations'])} evaluations"
-        lines.append(figures["problem"] or f"Saved       {count} in {figures['experience']}")
+        lines.append(f"Learned     from {count}, into {figures['experience']}")
     if figures["done"] and figures["method"] == "baseline":
         lines.append("This surface's baseline is whole.")
-    return lines
+    return [*lines, *filter(None, [figures["problem"]])]

@@ -1,6 +1,7 @@
 """What is learned from: one shape's cost of transport on one piece of ground."""
 
 import re
+import unicodedata
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationError
@@ -15,7 +16,7 @@ LONGEST_LEG = 100  # mm of extension
 
 def surface_name(text: str) -> str:
     """A name cannot begin like a spreadsheet's formula, or hold markup."""
-    name = " ".join(text.lower().split())
+    name = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     if name and not re.fullmatch(r"[^\W_][\w -]{0,39}", name):
         raise problem(
             "must be up to 40 letters, digits, spaces and dashes, and begin with a letter or digit."

@@ -9,7 +9,7 @@ from robotd.robot.values import Array
 NEAREST = 0.001  # m; cameras give zero where they see nothing
 THRESHOLD = 0.035  # m from the plane, past which a point is not ground
 TRIALS = 50
-JURY = 4000  # points that the trial planes are scored on
+JURY = 2000  # points that the trial planes are scored on
 LEAST_SHARE = 30_000 / (640 * 480)  # of the pixels, that must be ground
 
 
@@ -31,9 +31,11 @@ def roughness(depth: Array, intrinsics: Sequence[float]) -> float | None:
     plane = _consensus(z, u, v)
     if plane is None:
         return None
-    ground = seen & (abs(_distances(z, u, v, plane)) < THRESHOLD)
-    distances = _distances(z, u, v, _fit(z * ground, u, v, int(np.count_nonzero(ground))))
-    ground = seen & (abs(distances) < THRESHOLD)
+    scratch = np.empty_like(z)  # a fresh image's memory costs more than the arithmetic on it
+    ground = seen & (_distances(z, u, v, plane, scratch) < THRESHOLD)
+    plane = _fit(np.multiply(z, ground, out=scratch), u, v, int(np.count_nonzero(ground)))
+    distances = _distances(z, u, v, plane, scratch)
+    ground = seen & (distances < THRESHOLD)
     count = np.count_nonzero(ground)
     if count <= least:
         return None
@@ -59,18 +61,19 @@ def _consensus(z: Array, u: Array, v: Array) -> Array | None:
     return np.append(normals[best], offsets[best])
 
 
-def _distances(z: Array, u: Array, v: Array, plane: Array) -> Array:
+def _distances(z: Array, u: Array, v: Array, plane: Array, out: Array) -> Array:
     a, b, c, offset = plane.astype(np.float32)
-    distances: Array = np.add.outer(b * v + c, a * u)
-    distances *= z
-    distances -= offset
-    return distances
+    np.add.outer(b * v + c, a * u, out=out)
+    out *= z
+    out -= offset
+    return np.asarray(np.abs(out, out=out))
 
 
 def _fit(z: Array, u: Array, v: Array, count: int) -> Array:
-    """The least-squares plane of the `count` points whose z is not zero."""
+    """The least-squares plane of the `count` points whose z is not zero. It spoils `z`."""
     u_powers, v_powers = (np.vander(axis, 3, increasing=True) for axis in (u, v))
-    first, second = (v_powers.T @ (w @ u_powers).astype(float) / count for w in (z, z * z))
+    first = v_powers.T @ (z @ u_powers).astype(float) / count
+    second = v_powers.T @ (np.square(z, out=z) @ u_powers).astype(float) / count
     in_v, in_u = np.array([0, 1, 0]), np.array([1, 0, 0])  # the powers in x, y and z
     centre = first[in_v, in_u]
     moments = second[np.add.outer(in_v, in_v), np.add.outer(in_u, in_u)]

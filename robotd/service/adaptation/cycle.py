@@ -56,7 +56,7 @@ class Adaptation:
         self.camera = open_camera()
         self._watch, self._route = Watch(profile), Route(profile)
         self.evaluations: list[Message] = []
-        self.problem = ""  # why experience is not being saved
+        self.problem = ""  # such as why experience is not being saved
         self.holding = False
         self._choice = self._method.first((0.0, 0.0))
         self.done = self._choice is None

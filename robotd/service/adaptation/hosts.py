@@ -20,6 +20,7 @@ from robotd.service.recording import Entry
 from robotd.service.simulation import Simulation
 
 LOOK = 0.2  # s between two looks at whether the loop lives
+CUT_OFF = "The adaptation was cut off, as when the control loop restarts. Start it again."
 
 
 def in_simulation(
@@ -97,5 +98,7 @@ class Worker:
                     with suppress(queue.Empty):
                         self.adaptation.take(*self._ticks.get(timeout=LOOK))
         finally:
+            if not (self._ending or self.adaptation.done):
+                self.adaptation.problem = CUT_OFF
             with self._lock:
                 self._loop.journal.watchers.remove(self._queue)

@@ -23,7 +23,7 @@ FULL_SPEED = 0.95  # of the crawl's. Any slower costs more, and would be blamed 
 SETTLING = 1.0  # cycles in which the stride builds up
 
 HALTED = "The robot was not crawling."
-STEERED = "The robot was not going straight ahead at full speed."
+STEERED = "The robot was not going straight ahead at full speed, which the command 0.05,0,0 gives."
 UNEVEN = "The legs were not at rest at one length."
 SETTING_OUT = "The robot was setting out."
 
