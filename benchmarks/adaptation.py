@@ -1,6 +1,6 @@
 """Compares the ways of choosing a shape on grass, road and grass, from an indoor baseline.
 
-python -m benchmarks.adaptation [FIRST_SEED [SEEDS]]
+python -m benchmarks.adaptation [FIRST_SEED [SEEDS [WATTS_OF_AN_ACTUATOR]]]
 
 The documented figures are of seeds 0 to 19. Tune on seeds from 1000 only.
 """
@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks import landscapes, twin_costs
 from benchmarks.landscapes import WEIGHT
 from benchmarks.twin_costs import INDOORS
+from robotd.morphology import shapes
 from robotd.morphology.evaluation import SECONDS, Evaluation
 from robotd.morphology.method import Static, mean_costs
 from robotd.morphology.paper import Paper
@@ -101,7 +102,8 @@ def compare(draw, seeds):
     print(f"Ours is cheaper on {(ours[:, 0] < paper[:, 0]).sum()} of {len(ours)} seeds.")
 
 
-def main(first="0", count="20"):
+def main(first="0", count="20", watts=shapes.ACTUATOR_POWER):
+    shapes.ACTUATOR_POWER = float(watts)
     seeds, twin = range(int(first), int(first) + int(count)), twin_costs.load()
     print("Random landscapes\n")
     compare(landscapes.draw, seeds)

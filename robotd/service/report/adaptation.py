@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from robotd.morphology.shapes import FEMURS, STEP, TIBIAS
 from robotd.robot.values import Array
 from robotd.service.report.digest import Evaluated
-from robotd.service.report.plots import COLOURS, GREY, RED, WIDTH, grid, legend
+from robotd.service.report.plots import COLOURS, GREY, LEFT, RED, WIDTH, grid, legend
 
 MAPS = 4
 PALETTE = "YlGnBu"
@@ -52,12 +52,13 @@ def route(evaluations: Sequence[Evaluated]) -> Figure:
     fixes, reckoned, costs = (_column(evaluations, name) for name in ("fix", "position", "cost"))
     by_fix = np.isfinite(fixes).mean() > 0.5
     x, y = (fixes if by_fix else reckoned).T
-    figure = Figure(figsize=(WIDTH, 3.2), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 3.2))
+    figure.subplots_adjust(LEFT / WIDTH, 0.15, 1, 0.9)
     ax = figure.subplots()
     ax.plot(x, y, ".-", color=GREY, zorder=1)
     if np.isfinite(costs + x).any():
         dots = ax.scatter(x, y, c=costs, cmap=PALETTE, edgecolors=GREY, linewidths=0.5)
-        figure.colorbar(dots, label="cost of transport", pad=0.01)
+        figure.colorbar(dots, label="cost of transport", pad=0.01, fraction=0.07)
     for index in _sections(evaluations):
         name = evaluations[index].surface or "start"
         ax.annotate(name, (x[index], y[index]), (0, 8), textcoords="offset points")
