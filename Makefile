@@ -25,7 +25,7 @@ bench: .venv/dev.installed
 
 # All but the tick and its ten-minute soak. Each has a target of its own, such as bench-soak.
 bench-all: $(addprefix bench-,commands daemon cockpit odometry ros2_square crawl surfaces \
-	getting_up adaptation diagnosis preflight refusals)
+	getting_up adaptation adaptation_timing diagnosis preflight refusals)
 
 bench-%: .venv/dev.installed
 	$(BIN)/python -m benchmarks.$*
@@ -36,12 +36,6 @@ campaign: .venv/dev.installed
 fuzz: .venv/dev.installed
 	$(BIN)/pip install --quiet atheris
 	$(BIN)/python -m tests.fuzz
-	$(BIN)/python -m benchmarks.daemon
-	$(BIN)/python -m benchmarks.adaptation
-	$(BIN)/python -m benchmarks.adaptation_timing
-	$(BIN)/python -m benchmarks.cockpit
-	$(BIN)/python -m benchmarks.odometry
-	$(BIN)/python -m benchmarks.ros2_square
 
 # The pip that comes with Python 3.10 never finishes resolving MuJoCo's dependencies.
 $(BIN)/pip:

@@ -59,6 +59,6 @@ def outcome(figures: Mapping[str, Any]) -> list[str]:
     if figures["evaluations"]:
         count = f"{learned} of {len(figures['evaluations'])} evaluations"
         lines.append(f"Learned     from {count}, into {figures['experience']}")
-    if figures["done"] and figures["method"] == "baseline":
+    if figures["baseline_whole"]:
         lines.append("This surface's baseline is whole.")
     return [*lines, *filter(None, [figures["problem"]])]

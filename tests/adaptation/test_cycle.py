@@ -9,11 +9,12 @@ from robotd.devices.servos.products import product_of
 from robotd.morphology.energy import cost_of_transport, servo_power
 from robotd.morphology.evaluation import Evaluation
 from robotd.morphology.shapes import SHAPES
+from robotd.robot.errors import InputError
 from robotd.robot.faults import State
 from robotd.robot.sense_trouble import Trouble
 from robotd.runtime.orders import obey
 from robotd.service.adaptation import hosts, watch
-from robotd.service.adaptation.plan import Plan
+from robotd.service.adaptation.plan import Plan, experience_of
 from robotd.service.recorder import Recorder, Storage
 from robotd.service.report import sections
 from robotd.service.report.digest import Digest
@@ -124,9 +125,19 @@ def test_a_stalled_actuator_is_left_alone_for_a_while_and_then_tried_again():
 
 
 def test_a_baseline_measures_only_what_is_missing():
-    toy = knowing(None, shapes=SHAPES[1:]).adapt(baseline="Mat", trials=1).finish()
-    assert [(each.shape, each.surface) for each in toy.experience.load()[24:]] == [((0, 0), "mat")]
-    assert Toy().adapt(baseline="mat", trials=1).adaptation.done
+    experience = knowing(None, shapes=SHAPES[2:]).experience
+    runs = [Toy().adapt(baseline="Mat", trials=1, evaluations=1).finish() for _ in range(3)]
+    assert [toy.adaptation.figures()["baseline_whole"] for toy in runs] == [False, True, True]
+    added = [(each.shape, each.surface) for each in experience.load()[23:]]
+    assert added == [(SHAPES[0], "mat"), (SHAPES[1], "mat")]
+
+
+def test_the_twins_shipped_baseline_serves_no_real_robot():
+    dyret, plan = PROFILE.model_copy(update={"name": "dyret"}), Plan(method="indoor")
+    indoor = plan.build(dyret, experience_of("dyret", simulated=True))
+    assert indoor.after(Evaluation.of(SHAPES[0], 100, 10, 20)).predicted < 20
+    with pytest.raises(InputError, match="baseline"):
+        plan.build(dyret, experience_of("dyret", simulated=False))
 
 
 def test_experience_that_cannot_be_saved_is_told_of_and_stops_nothing():

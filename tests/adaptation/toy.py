@@ -15,7 +15,7 @@ from robotd.service.adaptation.plan import Plan, experience_of
 from robotd.service.journal import Journal
 from tests.rig import description
 
-DYRET = description("dyret")
+DYRET = description("dyret").model_copy(update={"name": "toy"})
 PROFILE = profile_of(DYRET, nominal_calibration(DYRET))
 PERIOD, AHEAD = 0.05, (0.05, 0, 0)
 SPEED, LEG_SPEED, POWER = 0.03, 0.04, 36.0  # its legs believe in more than it makes
@@ -27,7 +27,7 @@ class Toy:
     """It is its own camera, and does the client's part too."""
 
     def __init__(self, recorder=None):
-        self.journal, self.experience = Journal(PROFILE, recorder), experience_of("dyret", True)
+        self.journal, self.experience = Journal(PROFILE, recorder), experience_of("toy", True)
         self.state, self.command, self.lengths = State.WALKING, AHEAD, np.zeros(8)
         self.wanted, self.jammed, self.stalled = None, None, False
         self.orders, self.surfaces, self.changed_while = [], [], set()

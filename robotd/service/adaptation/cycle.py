@@ -85,7 +85,8 @@ class Adaptation:
 
     def figures(self) -> Message:
         about = {"method": self._plan.name, "done": self.done, "problem": self.problem}
-        return about | self._route.figures() | {"experience": str(self._experience.path)}
+        stored = {"experience": str(self._experience.path), "baseline_whole": not self._choice}
+        return about | self._route.figures() | stored
 
     def _run(self) -> Ticks[None]:
         plan, watch = self._plan, self._watch
