@@ -13,10 +13,11 @@ import numpy as np
 from robotd.robot.alerts import Alert
 from robotd.robot.faults import Fault
 from robotd.robot.profile import Profile
-from robotd.robot.ramp import MISPLACED
+from robotd.robot.ramp import MISPLACED, strays
 from robotd.robot.values import Array, BodyState, Readings
 
 STALE = 0.1  # s without a reading; shorter gaps are ridden out on the last one
+SPRAWL = 0.75  # rad off the way up; DyRET's hanging legs are 0.6, and it topples from 0.95
 WILD_TARGET = 2.5  # rad past a joint's range; policies do aim a little past it, to push harder
 PATIENCE = {Fault.FALL: 0.05, Fault.OVERHEAT: 0.5, Fault.LOW_VOLTAGE: 1.0}  # s; outlasts a spike
 
@@ -89,6 +90,10 @@ class Monitor:
         excess = np.maximum(position - profile.upper, profile.lower - position)
         if not excess.max() <= MISPLACED:
             found[Fault.OUT_OF_RANGE] = self._at(int(excess.argmax()), position, "{:.2f} rad")
+        elif profile.via and not readings.driving:
+            off = np.array(strays(profile, position.tolist()))
+            if off.max() > SPRAWL:
+                found[Fault.SPRAWLED] = self._at(int(off.argmax()), position, "{:.2f} rad")
         return found
 
     def _present(self, readings: Readings, state: BodyState) -> dict[Fault, str]:

@@ -79,6 +79,12 @@ class Fault(Enum):
         Response.LIE_DOWN,
         "The policy has no fresh depth image. Check the camera with `robotd doctor`.",
     )
+    SPRAWLED = (
+        17,
+        Response.LEAVE,
+        "The legs lie so that getting up would tip the robot over. Lay it on its belly, with the "
+        "legs in the rest pose.",
+    )
 
     def __init__(self, code: int, response: Response, advice: str) -> None:
         self.code, self.response, self.advice = code, response, advice

@@ -55,14 +55,22 @@ class Ramp:
         self._elapsed = 0.0
 
 
+def strays(profile: Profile, pose: Pose) -> list[float]:
+    """How far each joint is from the way up."""
+    _, nearest = _join(pose, [profile.rest or profile.stand, *profile.via, profile.stand])
+    return [abs(a - b) for a, b in zip(pose, nearest, strict=True)]
+
+
 def _ahead(start: Pose, route: list[Pose]) -> list[Pose]:
-    """The poses still to come after the nearest stretch of the route."""
-    gaps = [_gap(start, a, b) for a, b in pairwise(route)]
-    return route[1 + gaps.index(min(gaps)) :]
+    """The poses still to come."""
+    return route[1 + _join(start, route)[0] :]
 
 
-def _gap(pose: Pose, a: Pose, b: Pose) -> float:
-    """From the straight move between `a` and `b`."""
-    along = sum((p - x) * (y - x) for p, x, y in zip(pose, a, b, strict=True))
-    share = min(max(along / (math.dist(a, b) ** 2 or 1), 0), 1)
-    return math.dist(pose, [x + share * (y - x) for x, y in zip(a, b, strict=True)])
+def _join(pose: Pose, route: list[Pose]) -> tuple[int, Pose]:
+    """The nearest stretch of the route, and the nearest pose on that."""
+    nearest = []
+    for a, b in pairwise(route):
+        along = sum((p - x) * (y - x) for p, x, y in zip(pose, a, b, strict=True))
+        share = min(max(along / (math.dist(a, b) ** 2 or 1), 0), 1)
+        nearest.append([x + share * (y - x) for x, y in zip(a, b, strict=True)])
+    return min(enumerate(nearest), key=lambda stretch: math.dist(pose, stretch[1]))

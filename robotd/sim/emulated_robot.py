@@ -158,5 +158,8 @@ class EmulatedRobot:
         for name, joint in robot.joints.items():
             angle = joint.rest + world.rng.uniform(-UNTIDINESS, UNTIDINESS)
             world.data.joint(name).qpos = np.clip(angle, *joint.range)
+        if world.surface:  # which would fling a foot that starts below it
+            world.take_pose(world.pose)
+            world.data.qpos[2] -= world.data.contact.dist.min(initial=0)
         for _ in range(round(0.5 / STEP)):  # until it lies still
             self.step()

@@ -86,6 +86,17 @@ def test_legs_that_hang_straight_go_to_the_stance_without_kneeling():
     assert max(bends) == pytest.approx(max(profile.stand))
 
 
+def test_after_a_collapse_it_stays_limp_rather_than_get_up_and_topple():
+    rig = Dyret((0.05, 0)).crawl()
+    rig.run(0.8)
+    rig.pilot.trip(Fault.ESTOP)
+    rig.run(2)
+    rig.pilot.reset()
+    rig.pilot.stand()
+    rig.run(0.1)
+    assert (rig.pilot.fault, rig.pilot.torque) == (Fault.SPRAWLED, False)
+
+
 def test_with_stiff_servos_the_twin_goes_as_far_as_its_strides():
     rig = Dyret(terrain="concrete")
     crawl, marks = Crawl(rig.pilot.profile), []
@@ -125,11 +136,12 @@ def test_it_does_not_tip_when_it_is_steered_stopped_or_faulted_at_any_moment():
 
 def test_its_legs_alone_tell_how_far_it_went_and_turned_while_they_change():
     rig, odometry = Dyret((0.02, 0.04)).crawl((-0.03, 0, 0.05)), Odometry()
+    start = complex(*rig.world.truth()[:2])
     rig.pilot.reshape(LONGEST)
     rig.run(15)
     for tick in rig.ticks:
         odometry.advance(tick)
-    true, turn = complex(*rig.world.truth()[:2]), angles_of(*rig.world.orientation)[2]
+    true, turn = complex(*rig.world.truth()[:2]) - start, angles_of(*rig.world.orientation)[2]
     assert true.real < -0.3
     assert turn == pytest.approx(0.65, abs=0.15)
     assert abs(complex(odometry.x, odometry.y) - true) < 0.1 * abs(true)
