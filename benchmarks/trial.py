@@ -19,8 +19,8 @@ from robotd.runtime.timing import Timing
 from robotd.service.recording import Recording
 from tests.processes import PATIENCE, robotd, started
 
-# Arithmetic, and 64 MB of copies that push everyone else out of the caches.
-HOG = "a = bytearray(32 << 20)\nwhile True: sum(range(10**5)); b = bytes(a)"
+# Arithmetic, and copies of 32 MB that push everyone else out of the caches.
+HOG = "a, b = bytearray(b'1' * 2**25), bytearray(2**25)\nwhile True: sum(range(10**5)); b[:] = a"
 
 
 @dataclass(frozen=True)

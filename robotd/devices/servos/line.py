@@ -34,7 +34,7 @@ class Line:
 
     def set_period(self, period: float) -> None:
         """A short tick waits less for an overdue reply, or a silent servo would make it overrun."""
-        self.margin = min(max(period / 4, LEAST_MARGIN), MARGIN)
+        self.margin = min(max(period / 5, LEAST_MARGIN), MARGIN)
 
     def send(self, packet: bytes) -> None:
         self.link.write(packet)
@@ -120,7 +120,7 @@ class Line:
 
     def overhear(self, reply_size: int, margin: float = MARGIN) -> bytes:
         """All that arrives until a reply to the last packet would be overdue."""
-        deadline = self._deadline(reply_size, 1, margin)
+        deadline = self._deadline(reply_size, self.return_delay + TURNAROUND, margin)
         stream = b""
         while self.clock.now() < deadline:
             stream += self.link.read(deadline)
@@ -130,12 +130,13 @@ class Line:
         self.link.discard()
         self.send(packet)
 
-    def _deadline(self, reply_size: int, servos: int, margin: float) -> float:
-        pauses = servos * (self.return_delay + TURNAROUND)
+    def _deadline(self, reply_size: int, pauses: float, margin: float) -> float:
         return self._sent_at + reply_size * self._byte_time + pauses + self.latency + margin
 
     def _listen(self, poll: Poll, margin: float) -> list[Row]:
-        deadline = self._deadline(poll.reply_size, len(poll.ids), margin)
+        packets = 1 if poll.one_packet else len(poll.ids)
+        pauses = len(poll.ids) * self.return_delay + packets * TURNAROUND
+        deadline = self._deadline(poll.reply_size, pauses, margin)
         if not poll.one_packet:  # rather than wake for each
             self.clock.sleep_until(self._sent_at + poll.reply_size * self._byte_time)
         stream = b""
