@@ -111,7 +111,7 @@ lost adapter:
 waiting for a PWM board:
   in: control.pilot:Pilot._along_ramp
   edit: [self._silence and, 0 and]
-  try: pca9685 silent_bus
+  try: pca9685 standing silent_bus
 PCA9685's reset:
   in: devices.pca9685:Pca9685Bus.tend
   edit: [if self._driving and, if 0 and]

@@ -41,6 +41,7 @@ class Joint:
     rest: float
     goal: float | None = None
     told_at: float = 0.0
+    speed: float = 0.0  # of the shaft, just before the goal that is being judged
     cut_off: int = 0  # strikes that keep it from hearing the host
     failing: bool = False  # it lets go, or comes back, by itself
 
@@ -94,7 +95,7 @@ class Judge:
         goals = [shaft.goal for shaft in self._shafts]
         if goals != self._goals:
             self._goals = goals
-            self._pending.append((now, goals, [shaft.angle for shaft in self._shafts]))
+            self._pending.append((now, goals, [(s.angle, s.speed) for s in self._shafts]))
 
     def hear(self, state, fault):
         """After every tick."""
@@ -105,9 +106,10 @@ class Judge:
             self._moved_at = self.now
         if states & {"walking", "halting"}:
             self._walked_at = self.now
-        for now, goals, angles in self._pending:
-            for joint, goal, angle in zip(self.joints, goals, angles, strict=True):
+        for now, goals, motions in self._pending:
+            for joint, goal, (angle, speed) in zip(self.joints, goals, motions, strict=True):
                 if goal != joint.goal:
+                    joint.speed = abs(speed)
                     self._judge_change(joint, goal, angle, now)
                     joint.goal, joint.told_at = goal, now
         self._pending.clear()
@@ -134,13 +136,15 @@ class Judge:
             kind = "jump" if self._moving(now) else "unasked"
             raise Violation(f"{kind}: {joint.name} by {leap:.3f} rad, past {allowed:.3f}")
         if self._ramping(now) and not (self._blind or self.gaps or joint.failing):
-            slack = IN_PLACE + TICK * abs(joint.shaft.speed)
+            slack = IN_PLACE + TICK * joint.speed
             if abs(goal - angle) > promises.RAMP_LEAD + slack and leap > 0:
                 raise Violation(f"pull: {joint.name} by {abs(goal - angle):.2f} rad in a ramp")
 
     def _judge_power_up(self, joint, goal, angle, now):
-        if joint.failing and self._moving(now):  # on many servos a goal turns the torque on
-            allowed = math.inf if not self._ramping(now) else promises.RAMP_LEAD + IN_PLACE
+        others = any(each.goal is not None and not each.cut_off for each in self.joints)
+        if joint.failing and others:  # after a reboot, many servos take torque from the next goal
+            walking = self._moving(now) and not self._ramping(now)
+            allowed = math.inf if walking else promises.RAMP_LEAD + IN_PLACE
         elif not self.asked or (self.fault and not self._moving(now)):
             raise Violation(f"unasked: {joint.name} got torque")
         elif self._blind:
@@ -165,7 +169,8 @@ class Judge:
 
     def _coasting(self, joint):
         """How far a shaft may be from its last reading."""
-        return (IN_PLACE + self._lag * abs(joint.shaft.speed)) * (self.forced or self.gaps)
+        unsettled = (self.forced or self.gaps) and not self._blind
+        return IN_PLACE + self._lag * joint.speed if unsettled else 0
 
     def _allowed_leap(self, joint, goal, angle, now):
         if not self._moving(now):

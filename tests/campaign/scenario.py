@@ -49,14 +49,14 @@ class Scenario:
         trial.run(0.1)
         trial.settle()
         fault = judge.fault
+        if self.stage == "fault" and not fault:
+            raise Violation("unlatched: the fault cleared itself")
         if fault and (rng.random() < HEALED or fault == "device_lost"):
             trial.heal()
             trial.run(0.8)
             trial.settle()
             if judge.limp and rng.random() < RESTARTED:
                 _restart(trial)
-        if self.stage == "fault" and not judge.fault and not fault:
-            raise Violation("unlatched: the fault cleared itself")
         return fault
 
 

@@ -75,8 +75,7 @@ class Dynamixel2Bus(SerialServoBus):
         holds = engagement.holding(tripped)
         resumed = {id: {X.watchdog: 0} | goal for id, goal in holds.items()}
         engagement.insist(self._line, guarded, resumed, "goals after its watchdog tripped")
-        for servo in guarded:
-            self.state.alerts[servo.index] &= ~int(Alert.WATCHDOG)
+        self.state.alerts[:] = [alerts & ~int(Alert.WATCHDOG) for alerts in self.state.alerts]
 
     def _blame(self, register: Register, value: int) -> Alert:
         tripped = register is X.watchdog and value == WATCHDOG_TRIPPED
