@@ -68,7 +68,7 @@ def _ordering(trial, order):
 
 def _restart(trial):
     """A reset alone moves nothing, and no goal from before the fault comes back."""
-    trial.judge.excused |= trial.refusals
+    trial.judge.excused |= trial.refusals | {"sprawled"}  # as a released DyRET may be
     trial.pilot.reset()
     trial.run(0.06)
     trial.order("stand")
