@@ -91,7 +91,6 @@ def measure(policy, seconds):
     with daemon(stderr=subprocess.DEVNULL) as (_, client):
         ready = time.monotonic() - began
         print(f"Ready in {ready:.2f} s, {ready / peer_time:.1f} times the bare imports")
-        print(f"`robotd status` takes {min(timed(ROBOTD, 'status')[0] for _ in range(5)):.3f} s")
         client.load_policy(policy)
         client.walk((0.2, 0, 0))
         drive(client, lambda brief: brief["state"] == "walking")
