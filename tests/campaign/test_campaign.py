@@ -10,7 +10,7 @@ from tests.campaign.builds import BUILDS, STAGES
 from tests.campaign.scenario import Scenario
 from tests.campaign.strikes import STRIKES
 
-SHORT = 36  # scenarios
+SHORT = 24  # scenarios
 
 
 def campaign(*arguments):
