@@ -14,7 +14,6 @@ import numpy as np
 
 from benchmarks import landscapes
 from benchmarks.landscapes import WEIGHT
-from robotd.cli.adapt import AHEAD
 from robotd.clients.session import session
 from robotd.morphology.evaluation import Evaluation
 from robotd.morphology.planner import Planner
@@ -22,6 +21,7 @@ from robotd.morphology.roughness import roughness
 from robotd.morphology.shapes import SHAPES
 from robotd.robot.locations import default_socket
 from robotd.service.adaptation.plan import experience_of
+from robotd.service.adaptation.watch import AHEAD
 from tests.processes import drive, emulator
 
 STORED, STRETCH = 10_000, 25  # evaluations in all, and on each piece of ground

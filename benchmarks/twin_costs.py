@@ -13,19 +13,20 @@ from pathlib import Path
 
 import numpy as np
 
-from robotd.cli.adapt import AHEAD
 from robotd.control.crawl import Crawl
 from robotd.devices.clock import SimulatedClock
 from robotd.morphology.evaluation import Evaluation
 from robotd.morphology.experience import Experience
 from robotd.morphology.shapes import SHAPES
-from robotd.morphology.spreadsheet import write_csv
+from robotd.morphology.spreadsheet import as_csv
 from robotd.robot.faults import Fault
+from robotd.robot.files import write_text
 from robotd.robot.locations import SHIPPED
 from robotd.robot.scene import SURFACES, Scene, Terrain
 from robotd.runtime.orders import trip
 from robotd.service.adaptation.hosts import in_simulation
 from robotd.service.adaptation.plan import Plan
+from robotd.service.adaptation.watch import AHEAD
 from robotd.service.camera import open_camera
 from robotd.service.journal import Journal
 from robotd.service.setup import Setup
@@ -75,7 +76,7 @@ def sample(surface, shape, seed):
     with tempfile.TemporaryDirectory() as folder:
         experience = Experience(Path(folder, "scratch"), "simulated")
         camera = partial(open_camera, setup, journal.latest)
-        adaptation = in_simulation(simulation, plan, experience, camera, AHEAD)
+        adaptation = in_simulation(simulation, plan, experience, camera)
         # Lying down would only take time.
         simulation.watch = lambda _: adaptation.done and simulation.orders.append(trip(Fault.ESTOP))
         simulation.walk("crawl", Crawl(twin.profile), AHEAD, None, SimulatedClock())
@@ -97,7 +98,7 @@ def main():
             [("surface", "femur", "tibia", *COLUMNS), *rows]
         )
     baseline = [Evaluation.of(row[1:3], *row[3:6], row[0]) for row in rows if row[0] in INDOORS]
-    write_csv(SHIPPED / "robots" / "dyret.twin.csv", baseline, "simulated")
+    write_text(SHIPPED / "robots" / "dyret.twin.csv", as_csv(baseline, "simulated"))
 
 
 if __name__ == "__main__":

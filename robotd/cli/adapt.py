@@ -16,10 +16,10 @@ from robotd.cli.drive import gamepad_option, open_controls
 from robotd.cli.options import FILE, Number, conclude, json_option, robot_option, socket_option
 from robotd.cli.runs import simulating, with_recording_at
 from robotd.cli.scene_options import only_in_sim, scene_options
-from robotd.cli.walk_options import Choice, parse_command
+from robotd.cli.walk_options import Choice
 from robotd.clients.adapter import Progress, outcome
 from robotd.clients.client import Client
-from robotd.clients.controls import Controls, Speeds
+from robotd.clients.controls import Controls
 from robotd.clients.driver import Driver
 from robotd.clients.interrupts import Interrupts
 from robotd.clients.session import session
@@ -33,15 +33,16 @@ from robotd.robot.scene import SURFACES, Scene, Terrain, surface_named
 from robotd.runtime.controllers import build_controller
 from robotd.runtime.summary import Summary
 from robotd.service.adaptation.hosts import in_simulation
-from robotd.service.adaptation.plan import METHODS, MOST, TRIALS, Plan, experience_of
+from robotd.service.adaptation.plan import METHODS, MOST, STARTS, TRIALS, Plan, experience_of
+from robotd.service.adaptation.watch import AHEAD
 from robotd.service.camera import open_camera
 from robotd.service.recording import check_recordable
 from robotd.service.setup import Setup
 
 CRAWL = Choice("crawl")
-TOP_SPEEDS = 0.05, 0.025, 0.1  # each a little more than the crawl does at its longest legs
-AHEAD = TOP_SPEEDS[0], 0.0, 0.0
+TOP_SPEEDS = AHEAD[0], 0.025, 0.1  # each a little more than the crawl does at its longest legs
 COURSE, EVALUATIONS = "grass,road,grass", 32  # the paper's
+NAME = re.compile(r"[^\s,;]+")
 COUNT = click.IntRange(1, MOST)
 
 
@@ -52,8 +53,8 @@ COUNT = click.IntRange(1, MOST)
 @click.option("--trials", type=COUNT, help=f"Of each shape, for --baseline.  [default: {TRIALS}]")
 @click.option(
     "--start-from",
-    type=click.Choice(["all", "baseline", "nothing"], case_sensitive=False),
-    help="Which of the experience so far to use.  [default: all]",
+    type=click.Choice(STARTS, case_sensitive=False),
+    help="Which of the experience so far to use.  [default: all, or shipped with --seed]",
 )
 @click.option(
     "--evaluations",
@@ -61,7 +62,6 @@ COUNT = click.IntRange(1, MOST)
     help=f"End after so many, on each surface.  [default: {EVALUATIONS} with --sim, or no end]",
 )
 @click.option("--duration", type=Number(0, min_open=True), metavar="S", help="Of the walking.")
-@click.option("--command", metavar="VX,VY,WZ", help="[default: straight ahead at full speed]")
 @click.option("--keyboard", is_flag=True, help="Steer with the keyboard.")
 @gamepad_option
 @click.option("--follow", is_flag=True, help="Let another client, such as the cockpit, steer.")
@@ -74,7 +74,6 @@ COUNT = click.IntRange(1, MOST)
 def adapt(
     robot: str | None,
     duration: float | None,
-    command: str | None,
     keyboard: bool,
     gamepad: str | None,
     follow: bool,
@@ -84,15 +83,15 @@ def adapt(
     socket: Path,
     **wishes: Any,
 ) -> None:
-    """Crawl, and change the legs' lengths to suit the ground. Ctrl-C lies down."""
-    for option in ({"command": command}, {"duration": duration}, {"fast": fast}):
+    """Crawl, and change the legs' lengths to suit the ground. Ctrl-C lies down.
+
+    Unless it is steered, the robot goes straight ahead at full speed.
+    """
+    for option in ({"duration": duration}, {"fast": fast}):
         _one_of(**option, keyboard=keyboard, gamepad=gamepad, follow=follow)
     if not scene:
         only_in_sim(fast=fast, course=wishes["course"])
     plan, scene = _plan(wishes, scene)
-    speeds = AHEAD if command is None else parse_command(command)
-    if not any(speeds):
-        raise InputError("A robot that stands still has no cost of transport. Change --command.")
     if record:
         check_recordable(record)
     with ExitStack() as stack:
@@ -101,7 +100,7 @@ def adapt(
         progress = Progress(line)
         if fast:
             setup = Setup.load(robot, scene)
-            figures = _in_simulated_time(setup, plan, speeds, duration, record, line, progress)
+            figures = _in_simulated_time(setup, plan, duration, record, line, progress)
         else:
             client = stack.enter_context(session(robot, socket, scene, record))
             if client.path != socket:
@@ -114,7 +113,7 @@ def adapt(
                 _follow(client, line, ended)
             elif not ended():  # as a baseline that is whole already has
                 CRAWL.load_into(client)
-                see_through(client, speeds, duration, line, ended)
+                see_through(client, AHEAD, duration, line, ended)
             ended()
             figures = client.summary()
             if all(figures[key] == earlier[key] for key in ("velocity", "fault", "recording")):
@@ -140,21 +139,24 @@ def _plan(wishes: dict[str, Any], scene: Scene | None) -> tuple[Plan, Scene | No
     baseline, course = wishes["baseline"], wishes.pop("course")
     _one_of(baseline=baseline, method=wishes["method"])
     _one_of(baseline=baseline, course=course)
-    if baseline is not None and not baseline.strip():
-        raise InputError("--baseline needs the name of the surface, such as sand.")
+    for option, names in ("baseline", baseline), ("course", course):
+        if names is not None and not NAME.search(names):
+            raise InputError(f"--{option} needs the name of a surface, such as sand.")
     if wishes["trials"] and not baseline:
         raise InputError("--trials belongs to --baseline. To end a run, give --evaluations.")
     if scene:
-        chosen = click.get_current_context().params["terrain"]
+        chosen, seed = map(click.get_current_context().params.get, ("terrain", "seed"))
         _one_of(course=course, terrain=chosen)
         if not chosen:
-            names = re.findall(r"[^\s,;]+", baseline or course or COURSE) or [""]
+            names = NAME.findall(baseline or course or COURSE)
             scene = replace(scene, terrain=Terrain(surface_named(names[0])))
             wishes["course"] = () if baseline else names
         elif scene.terrain.kind in SURFACES and not baseline:
             wishes["course"] = [scene.terrain.kind]
         if not baseline:
             wishes["evaluations"] = wishes["evaluations"] or EVALUATIONS
+            if seed is not None:  # what earlier runs have stored would change this one
+                wishes["start_from"] = wishes["start_from"] or "shipped"
     try:
         return Plan(**{key: value for key, value in wishes.items() if value is not None}), scene
     except ValidationError as error:
@@ -180,7 +182,6 @@ def _follow(client: Client, line: StatusLine, ended: Callable[[], bool]) -> None
 def _in_simulated_time(
     setup: Setup,
     plan: Plan,
-    speeds: Speeds,
     duration: float | None,
     record: Path | None,
     line: StatusLine,
@@ -190,7 +191,7 @@ def _in_simulated_time(
         journal = simulation.journal
         camera = partial(open_camera, setup, journal.latest)
         experience = experience_of(journal.profile.name, simulated=True)
-        adaptation = in_simulation(simulation, plan, experience, camera, speeds)
+        adaptation = in_simulation(simulation, plan, experience, camera)
         journal.watchers.append(
             lambda _, news: progress.take(
                 adaptation.evaluations[len(progress.evaluations) :], news["leg_problem"]
@@ -198,5 +199,5 @@ def _in_simulated_time(
         )
         if not adaptation.done:
             crawl = build_controller(CRAWL.name, None, journal.profile)
-            simulation.walk(CRAWL.name, crawl, speeds, duration, SimulatedClock())
+            simulation.walk(CRAWL.name, crawl, AHEAD, duration, SimulatedClock())
     return journal.summary() | journal.recording() | adaptation.figures()

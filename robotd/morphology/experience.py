@@ -96,5 +96,7 @@ class Experience:
 
 def _whole(data: bytes) -> bytes:
     """Without a torn last line. One that an editor left without its newline is whole."""
-    last = data.rpartition(b"\n")[2]
-    return data if last.rstrip().endswith(b"}") else data[: len(data) - len(last)]
+    last = data[data.rfind(b"\n", 0, -1) + 1 :]
+    unwritten = b"\0" in last  # a disk may have reached the line's end, and not its beginning
+    ended = last.endswith(b"\n") or last.rstrip().endswith(b"}")
+    return data if ended and not unwritten else data.removesuffix(last)

@@ -13,7 +13,10 @@ from robotd.robot.shape import Shape
 from robotd.robot.values import Array
 
 CLAMP = 0, 40
-COLLECT = "Collect one with `robotd adapt --baseline SURFACE`, or use the default method."
+COLLECT = (
+    "Collect one with `robotd adapt --baseline SURFACE`, take one that you have with "
+    "`--start-from all`, or use the default method."
+)
 
 
 class Indoor:

@@ -11,19 +11,19 @@ from pydantic import ValidationError
 from robotd.morphology.evaluation import Evaluation, complaint
 from robotd.morphology.experience import MAX_BYTES, Experience, Heading, Origin
 from robotd.robot.errors import InputError
-from robotd.robot.files import read_bytes, write_text
+from robotd.robot.files import read_bytes
 
 COLUMNS = (*Evaluation.model_fields, *Heading.model_fields)
 OPTIONAL = {"surface": "", "format": "1"}
 TITLE_ROWS = 20  # at most, above the header
 
 
-def write_csv(path: Path, evaluations: Sequence[Evaluation], origin: Origin) -> None:
+def as_csv(evaluations: Sequence[Evaluation], origin: Origin) -> str:
     """No cell can be taken for a formula: see `surface_name`."""
     text = io.StringIO()
     rows = ([*each.model_dump().values(), 1, origin] for each in evaluations)
     csv.writer(text).writerows([COLUMNS, *rows])
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def read_csv(path: Path, into: Experience) -> list[Evaluation]:

@@ -2,8 +2,11 @@ import json
 
 import pytest
 
-from robotd.morphology.shapes import FEMURS, TIBIAS
-from robotd.robot.errors import RobotdError
+from robotd.cli import adapt as command
+from robotd.morphology.evaluation import Evaluation
+from robotd.morphology.shapes import FEMURS, SHAPES, TIBIAS
+from robotd.robot.errors import InputError, RobotdError
+from robotd.service.adaptation.plan import experience_of
 from tests.processes import daemon, invoke, started, wait_for
 
 FAST = "adapt", "--robot", "dyret", "--sim", "--fast"
@@ -26,6 +29,34 @@ def test_the_twin_follows_a_course_and_its_experience_stays_apart(tmp_path):
     assert "no experience" in invoke("experience", "export", sheet, *robot, status=2)
 
 
+def test_an_export_replaces_an_earlier_one_and_nothing_else(tmp_path):
+    sheet = tmp_path / "trials.csv"
+    export = "experience", "export", sheet, "--robot", "dyret"
+    for count in 1, 2:
+        experience_of("dyret", simulated=False).add([Evaluation.of(SHAPES[0], 90, 20, 25)])
+        assert invoke(*export)["evaluations"] == count
+    sheet.write_bytes(edited := sheet.read_bytes().replace(b"origin", b"origin,notes"))
+    assert "would be lost" in invoke(*export, status=2)
+    assert sheet.read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"),
+    [
+        ((), "all"),
+        (("--seed", 0), "shipped"),
+        (("--seed", 1, "--start-from", "all"), "all"),
+        (("--seed", 1, "--baseline", "sand"), "all"),  # so that it goes on where it stopped
+    ],
+)
+def test_a_seeded_run_leaves_earlier_runs_out_unless_asked(monkeypatch, arguments, start):
+    def tell(_setup, plan, *_):
+        raise InputError(f"From {plan.start_from}.")
+
+    monkeypatch.setattr(command, "_in_simulated_time", tell)
+    assert f"From {start}." in invoke(*FAST, *arguments, status=2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -33,7 +64,7 @@ def test_the_twin_follows_a_course_and_its_experience_stays_apart(tmp_path):
         ((*FAST, "--method", "static:70,0"), "cannot be extended by 70 mm"),
         ((*FAST, "--method", "paper", "--start-from", "nothing"), "needs a baseline"),
         ((*FAST, "--course", "grass,lawn"), "no surface 'lawn'"),
-        ((*FAST, "--command", "0,0,0"), "stands still"),
+        ((*FAST, "--course", ""), "needs the name of a surface"),
         ((*FAST, "--keyboard"), "do not go together"),
         (("adapt", "--robot", "spotmicro", "--sim", "--fast"), "Try dyret"),
         (("adapt", "--robot", "dyret", "--course", "grass"), "Add --sim"),

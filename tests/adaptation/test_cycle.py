@@ -140,6 +140,16 @@ def test_the_twins_shipped_baseline_serves_no_real_robot():
         plan.build(dyret, experience_of("dyret", simulated=False))
 
 
+def test_neither_a_repeated_run_nor_any_run_under_a_shipped_start_sways_the_model():
+    dyret, experience = PROFILE.model_copy(update={"name": "dyret"}), experience_of("dyret", True)
+    trial, costs = Evaluation.of(SHAPES[0], 100, 10, 30, "mat"), []
+    for start in "all", "shipped", "all", "all":
+        method = Plan(method="paper", start_from=start).build(dyret, experience)
+        costs.append(method.after(trial).costs[0])
+        experience.add([trial])
+    assert costs[0] == costs[1] < costs[2] == costs[3]
+
+
 def test_experience_that_cannot_be_saved_is_told_of_and_stops_nothing():
     toy = Toy().adapt(evaluations=1, start_from="nothing")
     toy.experience.path.mkdir(parents=True)

@@ -11,12 +11,11 @@ from robotd.robot.scene import Scene, Terrain
 from robotd.service.adaptation import cycle
 from robotd.service.adaptation.hosts import in_simulation
 from robotd.service.adaptation.plan import Plan, experience_of
+from robotd.service.adaptation.watch import AHEAD
 from robotd.service.journal import Journal
 from robotd.service.simulation import Simulation
 from robotd.sim.emulators.ublox import FIXED, FLOATING
 from tests.rig import WiredRig, description
-
-AHEAD = 0.05, 0, 0
 
 
 def test_it_adapts_over_the_wires_through_a_lost_fix_a_stall_and_a_lost_camera(monkeypatch):
@@ -27,7 +26,7 @@ def test_it_adapts_over_the_wires_through_a_lost_fix_a_stall_and_a_lost_camera(m
     receiver = robot.wires[rig.description.gnss.port].device
     simulation = Simulation(rig.hardware, Journal(profile, None))
     experience, plan = experience_of("dyret", True), Plan(evaluations=3, start_from="nothing")
-    adaptation = in_simulation(simulation, plan, experience, lambda: robot.camera, AHEAD)
+    adaptation = in_simulation(simulation, plan, experience, lambda: robot.camera)
     for jammed in robot.world.screws[2:4]:
         jammed.jammed = True
     stalls, places = set(), []

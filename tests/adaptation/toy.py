@@ -12,12 +12,13 @@ from robotd.runtime.orders import news_of
 from robotd.runtime.record import CDR_HEADER, Layout
 from robotd.service.adaptation.cycle import Adaptation, Outlets
 from robotd.service.adaptation.plan import Plan, experience_of
+from robotd.service.adaptation.watch import AHEAD
 from robotd.service.journal import Journal
 from tests.rig import description
 
 DYRET = description("dyret").model_copy(update={"name": "toy"})
 PROFILE = profile_of(DYRET, nominal_calibration(DYRET))
-PERIOD, AHEAD = 0.05, (0.05, 0, 0)
+PERIOD = 0.05
 SPEED, LEG_SPEED, POWER = 0.03, 0.04, 36.0  # its legs believe in more than it makes
 COST = POWER / (PROFILE.mass * 9.81 * SPEED)
 HARDNESS, ROUGHNESS = 2 * 1.5 * 30, 9.0

@@ -8,7 +8,7 @@ from robotd.morphology import experience as stored
 from robotd.morphology.evaluation import Evaluation
 from robotd.morphology.experience import Experience
 from robotd.morphology.shapes import SHAPES
-from robotd.morphology.spreadsheet import read_csv, write_csv
+from robotd.morphology.spreadsheet import as_csv, read_csv
 from robotd.robot.errors import InputError
 
 TWO = [Evaluation.of(SHAPES[6], 101.5, 12.25, 23.125, "sand"), Evaluation.of(SHAPES[0], 60, 30, 31)]
@@ -38,6 +38,13 @@ def test_a_power_cut_at_any_byte_loses_only_the_line_being_written(experience, f
         assert experience.load() == kept
         experience.add(TWO[:1])
         assert experience.load() == kept + TWO[:1]
+
+
+def test_a_last_line_whose_beginning_never_reached_the_disk_is_dropped(experience):
+    experience.add(TWO)
+    experience.path.write_bytes(experience.path.read_bytes().replace(b'{"femur_mm":0', b"\0" * 13))
+    experience.add(TWO[:1])
+    assert experience.load() == TWO[:1] * 2
 
 
 @pytest.mark.parametrize(
@@ -75,7 +82,7 @@ def test_an_export_holds_no_formula_and_imports_as_it_was(tmp_path_factory, name
     except ValueError:
         evaluations = [Evaluation.of(SHAPES[7], value, value, value)]
     path = tmp_path_factory.getbasetemp() / "export.csv"
-    write_csv(path, evaluations, "real")
+    path.write_bytes(as_csv(evaluations, "real").encode())
     (_, row) = csv.reader(path.read_text().splitlines())
     assert not any(cell.startswith(tuple("=+-@\t\r")) for cell in row)
     assert read_csv(path, Experience(path, "real")) == evaluations

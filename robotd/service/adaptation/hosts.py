@@ -14,6 +14,7 @@ from robotd.robot.scene import SURFACES
 from robotd.runtime.orders import Message
 from robotd.service.adaptation.cycle import Adaptation, Outlets
 from robotd.service.adaptation.plan import Plan, experience_of
+from robotd.service.adaptation.watch import AHEAD
 from robotd.service.camera import open_camera
 from robotd.service.follower import Follower
 from robotd.service.recording import Entry
@@ -28,16 +29,15 @@ def in_simulation(
     plan: Plan,
     experience: Experience,
     camera: Callable[[], Camera],
-    command: tuple[float, float, float],
 ) -> Adaptation:
-    """It also does a client's part: it gives `command`, and lies down at the end."""
+    """It also does a client's part: it goes ahead, and lies down at the end."""
     journal = simulation.journal
     outlets = Outlets(simulation.orders.append, simulation.hardware.lead_onto, journal.evaluation)
     adaptation = Adaptation(plan, journal.profile, experience, camera, outlets)
 
     def attend(entry: Entry, news: Message) -> None:
         adaptation.take(entry, news)
-        simulation.command = (0, 0, 0) if adaptation.holding else command
+        simulation.command = (0, 0, 0) if adaptation.holding else AHEAD
         if adaptation.done and news["driven"]:
             simulation.orders.append({"order": "lie_down"})
 

@@ -1,11 +1,11 @@
 """What a client asks of an adaptation, and the method that comes of it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
 from robotd.morphology.evaluation import Evaluation, surface_name
-from robotd.morphology.experience import Experience
+from robotd.morphology.experience import Experience, Origin
 from robotd.morphology.method import Baseline, Method, Static
 from robotd.morphology.paper import Indoor, Paper
 from robotd.morphology.planner import Planner
@@ -24,13 +24,15 @@ TRIALS = 5  # of each shape on each surface, as in the paper
 MOST = 100_000  # evaluations or trials that can be asked for
 
 Count = Annotated[int, Field(ge=1, le=MOST)]
+Start = Literal["all", "baseline", "shipped", "nothing"]
+STARTS = get_args(Start)
 
 
 class Plan(Section):
     method: Annotated[str, Field(max_length=64)] = "ours"
     baseline: Annotated[str, AfterValidator(surface_name)] = ""  # the surface to collect one on
     trials: Count = TRIALS
-    start_from: Literal["all", "baseline", "nothing"] = "all"
+    start_from: Start = "all"
     course: tuple[Annotated[str, AfterValidator(surface_named)], ...] = ()  # of the twin
     evaluations: Count | None = None  # on each surface of the course; None for no end
 
@@ -42,10 +44,12 @@ class Plan(Section):
         check_shape(SHAPES[-1], profile.travel)
         if not profile.has_feet:
             raise InputError(f"{profile.name} has no `feet` in its robot file to feel the ground.")
-        stored = experience.load()
+        stored = [past for past in experience.load() if self._starts_from(past)]
         if self.baseline:
-            return Baseline(self._known(stored), self.baseline, self.trials)
-        known = self._known(_twins_baseline(profile, experience) + stored)
+            return Baseline(stored, self.baseline, self.trials)
+        shipped = [] if self.start_from == "nothing" else _twins_baseline(profile, experience)
+        # A twin that is run again with the same seed measures the same, which is no new evidence.
+        known = list(dict.fromkeys(shipped + stored))
         match self.name.partition(":"):
             case "ours", "", _:
                 return Planner(known, profile.mass * GRAVITY)
@@ -58,14 +62,12 @@ class Plan(Section):
                 return Static(shape)
         raise InputError(f"There is no method '{self.name}'. {suggest(self.name, METHODS)}")
 
-    def _known(self, evaluations: list[Evaluation]) -> list[Evaluation]:
-        if self.start_from == "all":
-            return evaluations
-        return [past for past in evaluations if past.surface and self.start_from == "baseline"]
+    def _starts_from(self, past: Evaluation) -> bool:
+        return self.start_from == "all" or (self.start_from == "baseline" and bool(past.surface))
 
 
 def experience_of(robot: str, simulated: bool) -> Experience:
-    origin: Literal["real", "simulated"] = "simulated" if simulated else "real"
+    origin: Origin = "simulated" if simulated else "real"
     return Experience(experience_file(robot, origin), origin)
 
 

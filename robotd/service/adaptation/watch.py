@@ -17,13 +17,14 @@ from robotd.runtime.orders import Message
 from robotd.runtime.record import Layout
 from robotd.service.recording import Entry
 
+AHEAD = 0.05, 0.0, 0.0  # a command that takes the crawl of any shape to its full speed
 LEVEL = 2 * ARRIVED  # m within which legs have one length
 STRAIGHT = 0.002, 0.005  # m/s sideways and rad/s of a command that is no steering yet
 FULL_SPEED = 0.95  # of the crawl's. Any slower costs more, and would be blamed on the shape.
 SETTLING = 1.0  # cycles in which the stride builds up
 
 HALTED = "The robot was not crawling."
-STEERED = "The robot was not going straight ahead at full speed, which the command 0.05,0,0 gives."
+STEERED = f"The robot was not going straight ahead at full speed. Ask for {AHEAD[0]} m/s."
 UNEVEN = "The legs were not at rest at one length."
 SETTING_OUT = "The robot was setting out."
 

@@ -91,6 +91,8 @@ def history(evaluations: Sequence[Evaluated]) -> Figure:
         ax.set_title(title)
         if len(lines) > 1:
             legend(ax)
+        if title == "Prediction error":
+            ax.set_ylim(bottom=0)
     axes[-1].set_xlabel("evaluation")
     axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
