@@ -6,9 +6,9 @@ from typing import Any
 
 from robotd.robot.faults import State
 from robotd.robot.profile import Profile
-from robotd.runtime.footing import Footing
 from robotd.runtime.odometry import Odometry
 from robotd.runtime.orders import Message, is_at_rest, news_of
+from robotd.runtime.pedometer import Pedometer
 from robotd.runtime.record import Layout
 from robotd.runtime.summary import Summary
 from robotd.service.protocol import DEADMAN
@@ -40,9 +40,13 @@ class Journal:
         self.ticks = self._missed = 0
         self.in_run = self._timed_out = False
         self._layout, self._summary = Layout(profile), Summary(profile.mass)
-        self._odometry, self._footing, self._vitals = Odometry(), Footing(profile), Vitals(profile)
+        self._odometry, self._pedometer, self._vitals = (
+            Odometry(),
+            Pedometer(profile),
+            Vitals(profile),
+        )
         self._untracked: list[bytes] = []
-        self._run_footing = Footing(profile)
+        self._run_pedometer = Pedometer(profile)
         self._unsummed: list[bytes] = []
         self._cpu_shares: list[float] = []  # of this process, for each of those
         self._entry, self._latest = Entry(), b""
@@ -101,7 +105,7 @@ class Journal:
 
     def _track(self) -> None:
         if self._untracked:
-            table = self._footing.refined(self._layout.table(self._untracked))
+            table = self._pedometer.refined(self._layout.table(self._untracked))
             for row in table:
                 self._odometry.advance(row)
             self._untracked = []
@@ -126,7 +130,7 @@ class Journal:
         if self._unsummed:
             table = self._layout.table(self._unsummed).copy()
             table["cpu"] += self._cpu_shares
-            self._summary.add(self._run_footing.refined(table))
+            self._summary.add(self._run_pedometer.refined(table))
             self._unsummed, self._cpu_shares = [], []
 
     def summary(self) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from robotd.robot.calibration import nominal_calibration
 from robotd.robot.faults import State
 from robotd.robot.profile import profile_of
 from robotd.robot.rotations import rotation_matrix
-from robotd.runtime.footing import Footing
 from robotd.runtime.odometry import Odometry
+from robotd.runtime.pedometer import Pedometer
 from robotd.runtime.record import Layout
 from robotd.service.journal import Journal
 from tests.rig import Rig, description
@@ -70,9 +70,11 @@ def test_a_gait_that_skims_the_ground_is_measured_in_full_however_the_ticks_are_
     profile = rig.pilot.profile
     rig.walk((0, 0.1, 0), Policy(load_policy("dynamixel-quad"), profile))
     rig.run(7)
-    ticks, footing = rig.ticks, Footing(profile)
-    whole = Footing(profile).refined(ticks)["linear_velocity"]
-    parts = [footing.refined(part)["linear_velocity"] for part in np.split(ticks, [1, 2, 200, 201])]
+    ticks, pedometer = rig.ticks, Pedometer(profile)
+    whole = Pedometer(profile).refined(ticks)["linear_velocity"]
+    parts = [
+        pedometer.refined(part)["linear_velocity"] for part in np.split(ticks, [1, 2, 200, 201])
+    ]
     assert np.concatenate(parts) == pytest.approx(whole)
     assert whole[-150:, 1].mean() == pytest.approx(ticks["true_velocity"][-150:, 1].mean(), rel=0.1)
 

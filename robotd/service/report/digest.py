@@ -12,8 +12,8 @@ from robotd.morphology.shapes import GRID
 from robotd.robot.errors import InputError
 from robotd.robot.faults import Fault, State
 from robotd.robot.values import Array
-from robotd.runtime.footing import Footing
 from robotd.runtime.orders import SEE, Message
+from robotd.runtime.pedometer import Pedometer
 from robotd.runtime.summary import SETTLING, Summary
 from robotd.service.recording import Entry, Recording
 from robotd.service.report.envelope import Envelope
@@ -72,7 +72,7 @@ class Digest:
         self.controller = ""
         self.events_left_out = 0
         self.duration = 0.0
-        self._summary, self._footing = Summary(self.profile.mass), Footing(self.profile)
+        self._summary, self._pedometer = Summary(self.profile.mass), Pedometer(self.profile)
         self._first_events: list[Event] = []
         self._last_events: deque[Event] = deque(maxlen=EVENTS_KEPT)
         self._start: float | None = None
@@ -138,7 +138,7 @@ class Digest:
     def _take(self, batch: list[Entry]) -> None:
         ticks = self.recording.layout.table([entry.tick for entry in batch if entry.tick]).copy()
         if len(ticks):
-            ticks = self._footing.refined(ticks)
+            ticks = self._pedometer.refined(ticks)
             self._start = ticks["time"][0] if self._start is None else self._start
             ticks["time"] -= self._start
             self.duration = float(ticks["time"][-1])

@@ -17,7 +17,7 @@ REMEMBERED = 64  # ticks, which span a servo's lag at any rate
 USED = ("time", "target", "orientation", "estimated_position", "angular_velocity")
 
 
-class Footing:
+class Pedometer:
     def __init__(self, profile: Profile) -> None:
         # Without an IMU the recorded velocity is found this way already.
         applies = profile.legs and profile.has_imu and not profile.travel
