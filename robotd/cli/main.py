@@ -89,4 +89,7 @@ def robotd() -> None:
 def main() -> None:
     # numpy would start a spinning thread on every core, for arrays of twelve numbers.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for name in ("stdin", "stdout", "stderr"):  # if one were closed, a servo port could become it
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     robotd()

@@ -12,6 +12,7 @@ OUTLIER = 100.0  # in the paper's unit
 # The paper's robot took 100 counts for a newton. Its sensors give 125 in x and y, and 150 in z.
 PAPER_UNITS_PER_NEWTON = np.array([1.25, 1.25, 1.5])
 LEAST_SHARE = 0.9  # of the window's samples, that every foot must have reported
+LEAST_LOAD = 3.0  # in the paper's unit; a foot in the air reads less, by noise and drift
 
 
 def hardness(forces: Array, front: tuple[int, int] = (0, 1), rate: float = RATE) -> float | None:
@@ -30,7 +31,7 @@ def hardness(forces: Array, front: tuple[int, int] = (0, 1), rate: float = RATE)
         samples = forces[-window - width + 1 :, foot] * PAPER_UNITS_PER_NEWTON
         x, y, z = (_running_median(axis, width) for axis in samples.T)
         peaks.append(float((abs(x) + abs(y) + np.maximum(z, 0))[-window:].max()))
-    return sum(peaks) if min(peaks) > 0 else None
+    return sum(peaks) if min(peaks) > LEAST_LOAD else None
 
 
 def _running_median(samples: Array, width: int) -> Array:

@@ -1,11 +1,12 @@
 import json
+import subprocess
 
 import pytest
 import yaml
 
 from robotd.robot.robot_file import find_robot
 from tests import networks
-from tests.processes import answer, emulator, invoke, robotd, started, wait_for
+from tests.processes import ROBOTD, answer, emulator, invoke, robotd, started, wait_for
 from tests.rig import two_buses
 
 SIM = "walk", "--sim", "--fast", "--robot", "dynamixel-quad"
@@ -125,3 +126,9 @@ def test_the_emulator_never_overwrites_a_real_robots_file(tmp_path):
     (tmp_path / "robot.yaml").write_text("name: mine\n")
     refused = robotd("emulate", "--robot", "spotmicro", "--write", tmp_path / "robot.yaml")
     assert (refused.returncode, (tmp_path / "robot.yaml").read_text()) == (2, "name: mine\n")
+
+
+def test_closed_standard_streams_do_no_harm():
+    walk = f"{ROBOTD} walk --sim --fast --robot spotmicro --gait trot --duration 0.1 --json"
+    done = subprocess.run(f"{walk} <&- 2>&-", shell=True, capture_output=True, check=True)
+    assert json.loads(done.stdout)["fault"] is None

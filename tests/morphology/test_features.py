@@ -25,6 +25,10 @@ def test_hardness_sums_the_front_feets_peaks_in_the_papers_unit():
     assert hardness(steps()[::2], rate=50) == pytest.approx(45 + 24)
 
 
+def test_feet_that_feel_only_noise_give_no_hardness():
+    assert hardness(np.random.default_rng(0).normal(0.3, 0.1, (700, 4, 3))) is None
+
+
 def test_axes_are_summed_before_the_peak_is_taken():
     forces = steps()
     forces[-400:-350, 1] = 12, 0, 4
