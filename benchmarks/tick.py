@@ -8,7 +8,7 @@ import sys
 from benchmarks.markdown import print_head, print_row, print_targets
 from benchmarks.peers.bare import read_of
 from benchmarks.policies import POLICIES
-from benchmarks.trial import Case, measure, set_up
+from benchmarks.trial import Case, measure
 from robotd.devices.servos.line import read_time
 
 LOOPS = ("stock", "tuned", "robotd")
@@ -26,29 +26,28 @@ CASES = (
     Case(rate=200, loaded=True),
     *SILENT,
 )
-LONGER = {BASE: 2, LOADED: 3}  # as most targets rest on these
-BARE_TIME = 1.0  # s
+LONGER = {BASE: 3, LOADED: 4}  # as most targets rest on these
+BARE_TIME = 0.5  # s
 
 
-def main(seconds="4"):
+def main(seconds="3"):
     print_head(
         *("Case", "Wire / bare read", "Latency p50", "Latency p99", "CPU a tick"),
         *("Period error p99", "Drift, ppm", "Missed", "Unanswered"),
     )
     results = {}
     for case in CASES:
-        with set_up(case) as robot:
-            time = float(seconds) * LONGER.get(case, 1)
-            results[case] = {loop: measure(loop, robot, case, time) for loop in LOOPS}
-            floor = "" if case.silent else f"{wire_time(case):.0f} / {bare_read(robot, case)}"
+        time = float(seconds) * LONGER.get(case, 1)
+        results[case] = {loop: measure(loop, case, time) for loop in LOOPS}
+        floor = "" if case.silent else f"{wire_time(case):.0f} / {bare_read(case)}"
         columns = zip(*map(cells, results[case].values()), strict=True)
         print_row(case, floor, *map(" / ".join, columns))
     print(f"\nEach cell is {' / '.join(LOOPS)}, and times are in µs.")
     print_targets(targets(results))
 
 
-def bare_read(robot, case):
-    return measure("bare", robot, case, BARE_TIME)["latency_us"]["p50"]
+def bare_read(case):
+    return measure("bare", case, BARE_TIME)["latency_us"]["p50"]
 
 
 def wire_time(case):

@@ -81,12 +81,13 @@ def peer_ticks(robot):
     return np.load(robot.with_name("ticks.npy"))
 
 
-def measure(loop, robot, case, seconds):
-    if loop == "robotd":
-        ticks, own = walk(robot, seconds)
-        return figures_of(ticks, case) | {"cpu_us_per_tick": own["cpu_us_per_tick"]}
-    subprocess.run(peer_command(loop, robot, case, seconds), check=True)
-    return figures_of(peer_ticks(robot), case)
+def measure(loop, case, seconds):
+    with set_up(case) as robot:
+        if loop == "robotd":
+            ticks, own = walk(robot, seconds)
+            return figures_of(ticks, case) | {"cpu_us_per_tick": own["cpu_us_per_tick"]}
+        subprocess.run(peer_command(loop, robot, case, seconds), check=True)
+        return figures_of(peer_ticks(robot), case)
 
 
 def figures_of(ticks, case):
