@@ -17,7 +17,7 @@ from robotd.control.safety import STALE, Limiter, Monitor
 from robotd.control.shaper import Shaper
 from robotd.robot.faults import Fault, Response, State
 from robotd.robot.profile import Profile
-from robotd.robot.ramp import Ramp
+from robotd.robot.ramp import MAX_LEAD, Ramp
 from robotd.robot.shape import Shape
 from robotd.robot.values import Array, BodyState, Readings, Targets
 
@@ -277,8 +277,12 @@ class Pilot:
             self._powered += self.controller.period / POWER_UP_GAP
             return self.limiter.target
         if self._ramp.done:
-            self.state = State.STANDING
-            self.limiter.narrow()
+            short = abs(self.controller.stance - self.body.joint_position)
+            if self.profile.rest and short.max() > MAX_LEAD:  # the stance would make it leap
+                self._respond(Fault.STUCK, self.profile.joints[short.argmax()])
+            else:
+                self.state = State.STANDING
+                self.limiter.narrow()
         return self._along_ramp()
 
     def _lie_down(self) -> Array:

@@ -85,6 +85,11 @@ class Fault(Enum):
         "The legs lie so that getting up would tip the robot over. Lay it on its belly, with the "
         "legs in the rest pose.",
     )
+    STUCK = (
+        18,
+        Response.LIE_DOWN,
+        "A joint did not follow the ramp up. Free it, lighten the robot or raise the stiffness.",
+    )
 
     def __init__(self, code: int, response: Response, advice: str) -> None:
         self.code, self.response, self.advice = code, response, advice

@@ -124,3 +124,7 @@ unknown leg lengths:
   in: control.pilot:Pilot.step
   edit: [shaper.astray and, 0 and]
   try: walking failing_leg_board
+stuck joint:
+  in: control.pilot:Pilot._stand_up
+  edit: ["short.max() > MAX_LEAD", "0"]
+  try: protocol-1 standing_up snagged_leg

@@ -146,7 +146,7 @@ def rebooted_servo(trial, rng):
     servo.boot_time, driving = rng.choice([0.01, 0.06, 0.3]), joint.shaft.goal is not None
     servo.reboot()
     joint.failing = trial.may_topple = trial.judge.gaps = trial.judge.forced = True
-    trial.judge.excused |= {"servo_silent", "servo_alert", "device_lost"}
+    trial.judge.excused |= {"servo_silent", "servo_alert", "device_lost", "stuck"}
     with hiding(trial, "servos"):
         yield servo.boot_time
     if driving:

@@ -1,10 +1,10 @@
-"""What the fault campaign found on the way down. Simulated time."""
+"""What the fault campaign found in the ramps. Simulated time."""
 
 import numpy as np
 import pytest
 
 from robotd.robot.faults import Fault, State
-from tests.rig import WiredRig, description
+from tests.rig import Rig, WiredRig, description
 
 
 class Standing(WiredRig):
@@ -66,3 +66,13 @@ def test_a_reboot_is_not_covered_up_when_the_servo_answers_again():
     rig.robot.wires["/dev/ttyUSB0"].device.servos[0].reboot()
     rig.run_until(State.FAULT, 0.4)
     assert (rig.pilot.fault, rig.pilot.particulars) == (Fault.SERVO_ALERT, "FL_hip: rebooted")
+
+
+def test_a_joint_that_is_stuck_when_the_ramp_up_ends_is_not_pulled_to_the_stance():
+    rig = Rig.twin()
+    model = rig.hardware.world.model
+    model.dof_armature[model.joint("RR_calf").dofadr[0]] = 1e3
+    rig.pilot.stand()
+    rig.run_until(State.FAULT)
+    assert (rig.pilot.fault, rig.pilot.particulars) == (Fault.STUCK, "RR_calf")
+    assert abs(rig.ticks["target"] - rig.ticks["position"]).max() < 0.36
