@@ -193,8 +193,8 @@ def _in_simulated_time(
         experience = experience_of(journal.profile.name, simulated=True)
         adaptation = in_simulation(simulation, plan, experience, camera)
         journal.watchers.append(
-            lambda _, news: progress.take(
-                adaptation.evaluations[len(progress.evaluations) :], news["leg_problem"]
+            lambda *_: progress.take(
+                adaptation.evaluations[len(progress.evaluations) :], adaptation.leg_news
             )
         )
         if not adaptation.done:

@@ -8,27 +8,27 @@ from robotd.clients.status_line import StatusLine
 
 
 class Progress:
-    """Tells of each evaluation, and of stuck legs, as they come."""
+    """Tells of each evaluation, and of the legs, as they come."""
 
     def __init__(self, line: StatusLine) -> None:
         self._line = line
-        self._leg_problem = ""
+        self._leg_news = ""
         self.evaluations: list[dict[str, Any]] = []
         self.figures: dict[str, Any] = {}
 
-    def take(self, evaluations: Sequence[dict[str, Any]], leg_problem: str) -> None:
+    def take(self, evaluations: Sequence[dict[str, Any]], leg_news: str) -> None:
         for evaluation in evaluations:
             self.evaluations.append(evaluation)
             self._line.say(evaluation_line(evaluation))
-        if leg_problem and leg_problem != self._leg_problem:
-            self._line.say(leg_problem)
-        self._leg_problem = leg_problem
+        if leg_news and leg_news != self._leg_news:
+            self._line.say(leg_news)
+        self._leg_news = leg_news
 
     def poll(self, client: Client) -> bool:
         """Whether the adaptation has ended, and all of it has been told."""
         self.figures = client.evaluations(since=len(self.evaluations))
         new = self.figures.pop("evaluations")
-        self.take(new, self.figures.pop("leg_problem"))
+        self.take(new, self.figures.pop("leg_news"))
         return not (self.figures.pop("running") or new)
 
 

@@ -103,6 +103,7 @@ def test_indoors_it_stands_to_change_shape_and_the_route_pays_for_the_change(met
 
 def test_a_change_that_a_stop_has_ended_goes_on_only_with_the_walk():
     toy = Toy().adapt(method="static:5,0", evaluations=1).run(2)
+    assert "keep driving" in toy.adaptation.leg_news
     toy.state = State.STANDING
     assert len(toy.run(10).orders) == 1
     toy.state = State.WALKING
@@ -118,7 +119,7 @@ def test_a_stalled_actuator_is_left_alone_for_a_while_and_then_tried_again():
     toy = Toy().adapt(method="static:5,0", evaluations=9).run(2)
     toy.jammed = 4
     toy.run(100)
-    assert len(toy.orders) == 1
+    assert (len(toy.orders), toy.adaptation.leg_news) == (1, "It has stalled.")
     toy.jammed = None
     femurs = [each["shape"][0] for each in toy.finish().evaluations]
     assert femurs == pytest.approx([0.002] * 8 + [0.005], abs=2e-4)
@@ -190,4 +191,5 @@ def test_the_report_draws_the_recorded_maps_route_and_error(tmp_path):
     assert maps.axes[1].get_title("center") == "After evaluation 2, road"
     assert maps.axes[1].images[0].get_array().tolist() == last["cost_map"]
     assert route.axes[0].lines[0].get_xydata()[-1] == pytest.approx(last["fix"])
+    assert history.axes[1].get_ylim()[0] == 0
     assert history.axes[1].lines[0].get_ydata()[-1] == pytest.approx(COST - 10, rel=0.02)

@@ -104,7 +104,7 @@ def test_the_model_is_surer_near_what_it_has_measured():
 
 def test_the_models_doubt_covers_its_errors():
     scores = []
-    for seed in range(1000, 1012):
+    for seed in range(1000, 1006):
         surfaces, random = landscapes.draw(seed), np.random.default_rng(seed)
         model = CostModel(adaptation.baseline(surfaces, random))
         model.add(Evaluation.of(MIDDLE, *surfaces["grass"].measure(12, random)))

@@ -23,6 +23,7 @@ from robotd.service.recording import Entry
 
 PATIENCE = 8  # evaluations for which legs that got stuck are left alone
 FEATURES = "hardness", "roughness", "cost_of_transport"
+HOLDING = "Standing while the legs change. If you steer, keep driving, or they stop too."
 LACKING = {
     "hardness": "The feet gave no hardness.",
     "roughness": "The camera gave no roughness.",
@@ -70,6 +71,11 @@ class Adaptation:
         self._watch.take(entry, news)
         self._route.advance(self._watch.tick)
         self.done = next(self._steps, True) is True
+
+    @property
+    def leg_news(self) -> str:
+        """Why the legs are stuck, or why the robot stands although it is driven."""
+        return self._watch.news.get("leg_problem") or (HOLDING if self.holding else "")
 
     def status(self) -> Message:
         last = self.evaluations[-1] if self.evaluations else {}

@@ -47,7 +47,7 @@ class Seat:
             raise RobotdError("Nothing is adapting. Run `robotd adapt`.")
         return {
             "running": worker.running,
-            "leg_problem": self._supervisor.news["leg_problem"],
+            "leg_news": worker.adaptation.leg_news,
             "evaluations": worker.adaptation.evaluations[since : since + PAGE],
             **worker.adaptation.figures(),
         }
