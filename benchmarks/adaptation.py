@@ -98,7 +98,9 @@ def compare(draw, seeds):
         print(f"| {name} | {' | '.join(cells).replace('nan', '')} |")
     ours, paper = (rows[name] - rows["hindsight"] * [1, 0, 0] for name in ("ours", "paper"))
     ratios = ours.mean(axis=0) / paper.mean(axis=0)
-    print("Ours over the paper's: waste {:.2f}, errors {:.2f} and {:.2f}.".format(*ratios), end=" ")
+    spreads = (ours - ratios * paper).std(axis=0, ddof=1) / paper.mean(axis=0) / len(ours) ** 0.5
+    shares = map("{:.2f} ± {:.2f}".format, ratios, spreads)
+    print("Ours over the paper's: waste {}, errors {} and {}.".format(*shares), end=" ")
     print(f"Ours is cheaper on {(ours[:, 0] < paper[:, 0]).sum()} of {len(ours)} seeds.")
 
 
