@@ -23,6 +23,10 @@ DEVICE_WAIT = 3.0  # s for a loop that is starting, or a device that has just be
 HANDOVER_TIME = 10.0  # s for the loop to give up its devices
 HALTS = ("stand", "stop", "lie_down", "estop")
 BUSY = "Another client is driving. Run `robotd stop` first."
+TOO_SLOW_TO_LOAD = (
+    "Loading this network would stall the loop while it holds the robot up. "
+    "Run `robotd lie-down` first."
+)
 
 Speed = Annotated[float, Field(ge=-MAX_COMMAND, le=MAX_COMMAND)]
 
@@ -65,7 +69,7 @@ class Desk:
         self._driver: object = None
         self._loaded: Message = {}  # the driver's controller
         self._lookout: LookoutProcess | None = None  # for that controller, if it takes depth
-        self._loading = False
+        self._loading = self._stalling = False  # the second, by a load that may hold up the loop
         self._stops = self._stands = 0
         self._go_ahead = 0  # the number of the `stand` that left the robot free to drive, or 0
         self._borrower: object = None
@@ -116,6 +120,8 @@ class Desk:
         match request.op:
             case "stand":
                 self._require_ready()
+                if self._stalling:
+                    raise RobotdError("A large policy is being loaded. Try again.")
                 self._stands += 1
                 if not (request.to_drive or client is self._driver or supervisor.news["driven"]):
                     self._go_ahead = self._stands
@@ -187,13 +193,15 @@ class Desk:
                 self._lookout.close()
                 self._lookout = None
             with os.fdopen(os.memfd_create("policy"), "w+b") as file:
+                slow = bundle is not None and not vet(bundle, profile)
                 if bundle:
-                    vet(bundle, profile)
                     name = bundle_name(name, bundle)
                     file.write(bundle)
                     file.seek(0)
                 with supervisor.changed:
-                    loop = supervisor.loop
+                    if slow and (supervisor.torque or not supervisor.at_rest):
+                        raise InputError(TOO_SLOW_TO_LOAD)
+                    loop, self._stalling = supervisor.loop, slow
                     reply = supervisor.ask({"load": name}, file if bundle else None, PATIENCE)
                     loaded = {"controller": name, "instance": _checked(reply)["serial"]}
                     if loop:
@@ -202,7 +210,7 @@ class Desk:
                 self._look_out(client, loop, bundle, loaded)
             self._loaded = loaded
         finally:
-            self._loading = False
+            self._loading = self._stalling = False
 
     def _look_out(self, client: object, loop: Follower, bundle: bytes, loaded: Message) -> None:
         """The camera is this driver's until it leaves or is stopped by another."""
