@@ -1,5 +1,6 @@
 """`policy verify` names what differs from a trainer's trace."""
 
+import re
 from itertools import islice
 
 import numpy as np
@@ -8,6 +9,7 @@ import yaml
 
 from robotd.control.policy.trace import Trace
 from robotd.control.policy.verify import verify
+from robotd.robot.errors import InputError
 from robotd.robot.rotations import rotation_matrix
 from tests import mistakes, networks
 from tests.processes import invoke
@@ -99,6 +101,84 @@ def slower(arrays):
 )
 def test_a_trace_recorded_another_way_is_named(diagnose, spoil, label):
     assert named(diagnose("go1_playground", trace=spoil)) == [label]
+
+
+def each(change, *names):
+    """Of those arrays, or of all that have a row for each tick."""
+
+    def spoil(arrays):
+        arrays |= {name: change(arrays[name]) for name in names or set(arrays) - {"joint_names"}}
+
+    return spoil
+
+
+def early(*names):
+    def spoil(arrays):
+        each(lambda rows: np.roll(rows, -1, axis=0), *names)(arrays)
+        each(lambda rows: rows[:-1])(arrays)
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (each(lambda rows: rows[50:]), "start at a reset"),
+        (early("obs"), "record the inputs before the step"),
+        (early("gyro", "quat_wxyz", "joint_pos", "joint_vel"), "record the sensors before"),
+        (lambda arrays: arrays.update(joint_target=arrays["action"]), "is the raw action"),
+    ],
+)
+def test_a_slip_in_the_recording_is_not_laid_at_the_manifests_door(diagnose, spoil, words):
+    (finding,) = diagnose("go2_himloco", trace=spoil).findings
+    assert words in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (each(np.transpose, "gyro"), "'gyro' .* a row for each tick"),
+        (each(lambda rows: np.stack([rows] * 4, 1)), "Record one robot"),
+        (each(np.float16), "too coarse"),
+        (each(lambda t: 1000 * t, "t"), "in seconds"),
+        (each(np.zeros_like, "quat_wxyz"), "not of length 1"),
+        (lambda arrays: arrays["gyro"].put(17 * 3, np.nan), "'gyro' .* in row 17"),
+        (lambda arrays: arrays.update(settings={"seed": 1}), "'settings' .* no plain array"),
+        (lambda arrays: arrays.pop("joint_target"), "no array 'joint_target'.* Record it"),
+    ],
+)
+def test_a_trace_that_cannot_be_used_is_refused_by_name(diagnose, spoil, words):
+    with pytest.raises(InputError, match=words):
+        diagnose("go1_playground", trace=spoil)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_batch_of_one_robot_is_read(diagnose, axis):
+    assert diagnose("go1_playground", trace=each(lambda rows: np.expand_dims(rows, axis))).ok
+
+
+def test_zeros_in_place_of_a_sensor_are_named(diagnose):
+    def spoil(data):
+        terms(data)["linear_velocity"] |= {"term": "constant", "value": [0, 0, 0]}
+
+    assert "`term: linear_velocity` and remove" in diagnose("go1_playground", spoil).diagnosis
+
+
+@pytest.mark.parametrize(
+    ("names", "width", "words"),
+    [
+        ("gravity command", 30, "fit with a `history` of length 5"),
+        ("gravity command angular_velocity", 12, "fit with linear_velocity[.]"),
+        ("gravity command linear_velocity", 6, "fit without linear_velocity[.]"),
+        ("orientation command", 6, "fit with gravity for orientation"),
+        ("gravity command", 193, "height scan"),
+        ("gravity command", 11, "the terms .gravity 3, command 3."),
+    ],
+)
+def test_a_wrong_width_is_refused_with_what_would_fit(tmp_path, names, width, words):
+    path = networks.linear(tmp_path, [{"term": name} for name in names.split()], (1, width))
+    error = invoke("policy", "show", path, "--robot", "dynamixel-quad", status=2)
+    assert re.search(words, error)
 
 
 def test_observation_noise_is_named(diagnose):

@@ -1,6 +1,7 @@
 """A wild policy is refused on the standing robot, and a sound one never."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -40,6 +41,8 @@ def test_a_sound_policy_passes_on_any_slope_up_to_25_degrees(shared, name):
         ("go1_playground", "gravity", {"scale": -1}, "(gravity z) is 1, where training saw -0.99"),
         ("go1_playground", "joint_position", {"offset": 0}, "(joint_position "),
         ("go1_playground", "angular_velocity", {"scale": 57.3}, "in gentle motion, obs[4]"),
+        ("go2_himloco", "gravity", {"scale": -1}, "as if gravity's sign were wrong"),
+        ("go2_unitree_rl_lab", "gravity", {"scale": -1}, "as if gravity's sign were wrong"),
         ("go2_himloco", "gravity", {"scale": 9.81}, "obs[8] (gravity z) is -9.81"),
         ("go2_himloco", "angular_velocity", {"scale": 14.3}, "largest input is obs[3] (angular"),
     ],
@@ -51,6 +54,19 @@ def test_a_wild_input_is_named(shared, name, term, change, words):
     sample = mistakes.sample(shared, name)
     policy = Policy(sample.edited(spoil)[0], sample.profile)
     assert words in policy.objection(standing_state(policy.stance))
+
+
+def test_gravity_times_9_81_shows_even_with_its_level_value_taken_off(tmp_path):
+    terms = [{"term": "gravity", "offset": [0, 0, -1], "scale": 5 * 9.81}]
+    policy = Policy(load_policy(networks.linear(tmp_path, terms)), nominal_profile(SHIPPED[0]))
+    assert "(gravity x) is 9.81" in policy.objection(standing_state(policy.stance))
+
+
+def test_the_check_costs_its_tick_one_step_like_any_other(tmp_path):
+    policy = Policy(load_policy(networks.linear(tmp_path)), nominal_profile(SHIPPED[0]))
+    with patch.object(policy, "think", wraps=policy.think) as think:
+        assert not policy.objection(standing_state(policy.stance))
+    assert think.call_count == 1
 
 
 def test_a_students_stored_statistics_are_used():

@@ -1,24 +1,23 @@
 """A policy as a controller: observe, run the network, decode. Building one checks everything."""
 
-import math
-
 import numpy as np
 
 from robotd.control.controller import NO_PROBE
 from robotd.control.policy.actions import Decoder
 from robotd.control.policy.depth.eye import image_shape
 from robotd.control.policy.files import PolicyFiles
-from robotd.control.policy.network import DTYPES, Network, Run, Tensor
-from robotd.control.policy.observer import Feed, Observer
-from robotd.control.policy.preflight import STEPS, Judge, stirred
+from robotd.control.policy.network import DTYPES, Network, Run
+from robotd.control.policy.observer import Observer
+from robotd.control.policy.preflight import STEPS, Judge, righting, stirred
 from robotd.control.policy.resolver import Resolver
+from robotd.control.policy.widths import fitted_shape
 from robotd.control.sight import Sight
 from robotd.robot.errors import suggest
+from robotd.robot.kinematics import Kinematics
 from robotd.robot.profile import Profile
 from robotd.robot.values import GRAVITY, NOTHING, Array, BodyState, Gains
 
 WILD_OUTPUT = 100.0  # trainers clip here at the latest; a working policy stays under 10
-WARM_UP_TICKS = 3
 
 
 class Policy:
@@ -52,7 +51,7 @@ class Policy:
         self._conversions = {}  # for inputs that are not float32 behind one batch dimension
         for name, feed in self.observer.feeds.items():
             tensor = self._network.inputs[name]
-            shape = _fit(place.at("inputs", name), feed, tensor)
+            shape = fitted_shape(place.at("inputs", name), feed, tensor)
             self.observer.shape_as(name, shape[1:] if shape[0] == 1 and shape[1:] else shape)
             if DTYPES[tensor.type] != np.float32 or shape[0] != 1 or not shape[1:]:
                 self._conversions[name] = shape, DTYPES[tensor.type]
@@ -67,7 +66,7 @@ class Policy:
         self.inputs: dict[str, Array] = {}
         self._memory: dict[str, Array] = {}
         self._run: Run | None = None
-        self._prepare(place)
+        self._prepare(place, profile)
 
     @property
     def observation(self) -> Array:
@@ -98,15 +97,26 @@ class Policy:
         return targets
 
     def objection(self, state: BodyState) -> str:
-        """Tries a first step on the robot as it stands, and a few as if it stirred."""
-        judge, joints = self._judge, self.place.manifest.joints
-        for when, tried, steps in (("", state, 1), ("in gentle motion, ", stirred(state), STEPS)):
-            self.reset(tried)
-            for step in range(steps):
-                moves = (self.step(tried, np.zeros(3)) - self.stance)[self.joints]
-                if why := (not step and judge.of_inputs()) or judge.of_moves(moves, joints):
-                    return when + why
-        return ""
+        """One step on the robot as it stands, which fits any tick. The rest was done at load."""
+        moves = self._first_targets(state) - self.stance
+        return self._judge.of_inputs() or self._judge.of_moves(moves[self.joints]) or self._doubt
+
+    def _try_in_motion(self, level: BodyState, profile: Profile) -> str:
+        judge, state = self._judge, stirred(level)
+        targets = self._first_targets(state)
+        why = judge.of_inputs()
+        if not self.sight:  # what a depth policy does without an image says nothing about it
+            for _ in range(STEPS):
+                why = why or judge.of_moves((targets - self.stance)[self.joints])
+                targets = self.step(state, np.zeros(3))
+            if profile.legs and not why:
+                legs = Kinematics(profile.legs, profile.joints)
+                why = judge.of_righting(righting(self._first_targets, legs, level))
+        return why and f"in gentle motion, {why}"
+
+    def _first_targets(self, state: BodyState) -> Array:
+        self.reset(state)
+        return self.step(state, np.zeros(3))
 
     def _infer(self, state: BodyState, command: Array) -> Array:
         if self._limits_command:
@@ -131,9 +141,9 @@ class Policy:
         self._memory = dict(zip(self._feedback, memory, strict=True))
         return output.ravel()
 
-    def _prepare(self, place: Resolver) -> None:
+    def _prepare(self, place: Resolver, profile: Profile) -> None:
         """Shows what declared shapes cannot, and makes the first real tick a fast one."""
-        self._judge = Judge(self._network, self.observer, place.manifest.preflight)
+        self._judge = Judge(self._network, self.observer, place.manifest)
         state, zeros = standing_state(self.stance), np.zeros(3)
         self.reset(state)
         size, needed = self._infer(state, zeros).size, self.decoder.action.size
@@ -152,8 +162,7 @@ class Policy:
                 f"this output has {self.probe.size} numbers, but a probe has {NO_PROBE.size}: "
                 "four foot contacts, the friction and a force. Name another, or remove it."
             )
-        for _ in range(WARM_UP_TICKS):
-            self.step(state, zeros)
+        self._doubt = self._try_in_motion(state, profile)
         self.reset(state)
 
     def _over(self, robots: tuple[float, ...], policys: Array) -> Array:
@@ -216,22 +225,3 @@ def _check_names(place: Resolver, network: Network) -> None:
         if output not in network.outputs or network.outputs[output].type not in DTYPES:
             advice = suggest(output, network.outputs)
             raise place.at(*keys).error(f"the network has no float output '{output}'. {advice}")
-
-
-def _fit(place: Resolver, feed: Feed, tensor: Tensor) -> tuple[int, ...]:
-    """The shape in which the network takes this input."""
-    ours: tuple[int, ...] = (feed.size,)
-    if feed.layout and len(tensor.shape) == 3:
-        ours = (feed.layout.length, len(feed.labels))
-        ours = ours if feed.layout.group_by == "frame" else ours[::-1]
-    elif feed.layout and tensor.shape == (feed.layout.length, len(feed.labels)):
-        ours = tensor.single if feed.layout.group_by == "frame" else ours
-    shape = (1,) * (len(tensor.shape) - len(ours)) + ours
-    if tensor.takes(shape):
-        return shape
-    history = f" x {feed.layout.length} frames" if feed.layout else ""
-    advice = "'group_by'" if math.prod(shape) == tensor.size else "the terms and the history"
-    raise place.error(
-        f"{len(feed.labels)} numbers{history} make {list(shape)}, but the network takes {tensor}. "
-        f"Check {advice}."
-    )

@@ -1,14 +1,16 @@
 """The check that a policy must pass on the standing robot before it drives a motor."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from robotd.control.policy.glossary import describe
-from robotd.control.policy.manifest import PreflightLimits
+from robotd.control.policy.manifest import Manifest
 from robotd.control.policy.network import Network
 from robotd.control.policy.observer import Observer
 from robotd.control.policy.statistics import training_statistics
+from robotd.robot.kinematics import Kinematics
 from robotd.robot.values import GRAVITY, Array, BodyState
 
 # The other terms are the policy's own doing or the user's, and may rightly be unlike their mean.
@@ -25,17 +27,31 @@ STIR = {
     "joint_velocity": 0.7,
 }
 STEPS = 3  # of that look, in which a policy that feeds on its own output may wind up
-LEAN = np.array([0.1, 0.1, -(0.98**0.5)])  # gravity, at 8 degrees
+LEAN = 0.2  # of gravity, along x or y
 
 
 def stirred(state: BodyState) -> BodyState:
     moving = {name: getattr(state, name) + more for name, more in STIR.items()}
-    return replace(state, gravity=LEAN, **moving)
+    return replace(_leaning(state, LEAN, LEAN), **moving)
+
+
+def _leaning(state: BodyState, x: float, y: float) -> BodyState:
+    return replace(state, gravity=np.array([x, y, -((1 - x * x - y * y) ** 0.5)]))
+
+
+def righting(first_targets: Callable[[BodyState], Array], legs: Kinematics, at: BodyState) -> Array:
+    """How much longer a policy makes the legs at the low end, and then on the low side, of a robot
+    that leans, as a share of its height. It takes two opposite leans, so that its gait cancels."""
+    feet, longer = legs.feet(at.joint_position), []
+    for axis, lean in enumerate(LEAN * np.eye(2)):
+        to, away = (legs.feet(first_targets(_leaning(at, *way)))[:, 2] for way in (lean, -lean))
+        longer.append(np.mean((away - to) * np.sign(feet[:, axis] - feet[:, axis].mean())))
+    return np.asarray(np.array(longer) / abs(feet[:, 2]).mean())
 
 
 class Judge:
-    def __init__(self, network: Network, observer: Observer, limits: PreflightLimits) -> None:
-        self._observer, self._limits = observer, limits
+    def __init__(self, network: Network, observer: Observer, manifest: Manifest) -> None:
+        self._observer, self._limits, self._joints = observer, manifest.preflight, manifest.joints
         width = len(observer.frame)
         self._mean, self._deviation = np.zeros(width), np.full(width, np.inf)
         self._known = np.zeros(width, bool)
@@ -64,16 +80,22 @@ class Judge:
             return f"{self._name(column)} is {frame[column]:.3g}, where {usual}"
         return ""
 
-    def of_moves(self, moves: Array, joints: list[str]) -> str:
+    def of_moves(self, moves: Array) -> str:
         """What is wrong with targets that far from the default pose, if anything."""
         frame = self._observer.frame
         if not abs(moves).max() <= self._limits.first_move:
             joint, column = int(abs(moves).argmax()), int(abs(frame).argmax())
-            move = f"would move {joints[joint]} by {abs(moves[joint]):.2g} rad"
+            move = f"would move {self._joints[joint]} by {abs(moves[joint]):.2g} rad"
             return (
                 f"its first actions {move if np.isfinite(moves[joint]) else 'are out of bounds'}"
                 f", and its largest input is {self._name(column)} at {frame[column]:.3g}"
             )
+        return ""
+
+    def of_righting(self, longer: Array) -> str:
+        """Statistics cannot show gravity's sign where its level value is taken off."""
+        if longer.max() < 0 and longer.mean() < -self._limits.wrong_way:
+            return "it draws in the legs on the low side of a lean, as if gravity's sign were wrong"
         return ""
 
     def _name(self, column: int) -> str:

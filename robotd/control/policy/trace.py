@@ -12,7 +12,7 @@ from robotd.control.estimator import Estimator
 from robotd.control.policy.depth.eye import Eye
 from robotd.control.policy.files import PolicyFiles
 from robotd.control.policy.policy import Policy
-from robotd.robot.errors import InputError, suggest
+from robotd.robot.errors import InputError
 from robotd.robot.files import reading
 from robotd.robot.profile import Profile
 from robotd.robot.rotations import down
@@ -30,39 +30,62 @@ class Trace:
     """Arrays with a row a tick. Each is checked as it is asked for."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._arrays = path, Values()
+        subject = f"{path} is not a whole .npz file"
         with reading(path) as file:
             try:
                 if sum(item.file_size for item in zipfile.ZipFile(file).filelist) > MAX_TRACE_BYTES:
                     raise InputError(f"{path} unpacks to over 1 GiB. Record a shorter trace.")
                 file.seek(0)
-                self._arrays = dict(np.load(file, allow_pickle=False))
+                archive = np.load(file, allow_pickle=False)
+                for name in archive:
+                    subject = f"'{name}' in {path} is no plain array"
+                    self._arrays[name] = np.asarray(archive[name])
             except Exception as error:  # zip, zlib and numpy each have their own
                 raise InputError(
-                    f"{path} is not a trace ({error}). Save plain arrays with numpy.savez."
+                    f"{subject} ({error}). Save only numbers and text, with numpy.savez."
                 ) from error
-        self.ticks = len(np.atleast_1d(self._array("joint_pos")))
-        if not self.ticks:
+        angles = np.atleast_2d(self._array("joint_pos").squeeze())
+        self.ticks = len(angles)
+        if not angles.size:
             raise InputError(f"{path} holds no ticks. Record the trace again.")
+        if angles.ndim > 2 or angles.shape[1] != self._array("joint_names").size:
+            raise self.error(
+                "joint_pos",
+                f"is {list(angles.shape)}. Record one robot, with a row for each tick and a "
+                "column for each of 'joint_names'.",
+            )
+        if angles.dtype == np.float16:
+            raise self.error("joint_pos", "is float16, which is too coarse. Record float32.")
+
+    def error(self, name: str, words: str) -> InputError:
+        return InputError(f"'{name}' in {self._path} {words}")
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays
 
     def _array(self, name: str) -> Array:
         if name not in self:
-            raise InputError(f"{self._path} has no array '{name}'. {suggest(name, self._arrays)}")
-        return np.asarray(self._arrays[name])
+            raise InputError(
+                f"{self._path} has no array '{name}', only {', '.join(self._arrays) or 'none'}. "
+                "Record it as docs/verifying.md describes."
+            )
+        return self._arrays[name]
 
     def numbers(self, name: str, *shape: int) -> Array:
+        """Dimensions of 1 do not count, and a row may have several."""
         array = self._array(name)
-        if array.dtype.kind not in "fiu" or array.size != np.prod(shape):
-            raise InputError(
-                f"'{name}' in {self._path} is {array.dtype} {list(array.shape)}, where numbers "
-                f"{list(shape)} are needed. Check that the trace is of this policy."
+        in_rows = shape[0] == 1 or array.squeeze().shape[:1] == shape[:1]
+        if array.dtype.kind not in "fiu" or array.size != np.prod(shape) or not in_rows:
+            raise self.error(
+                name,
+                f"is {array.dtype} {list(array.shape)}, where numbers {list(shape)} are needed. "
+                "Check that the trace is of this policy, and has a row for each tick.",
             )
-        if not np.isfinite(array).all():
-            raise InputError(f"'{name}' in {self._path} holds NaN. Record the trace again.")
-        return array.reshape(shape)
+        array = array.reshape(shape)
+        if len(bad := np.argwhere(~np.isfinite(array))):
+            raise self.error(name, f"holds NaN or infinity in row {bad[0, 0]}. Record it again.")
+        return array
 
     def rows(self, name: str, width: int) -> Array:
         return self.numbers(name, self.ticks, width)
@@ -79,10 +102,10 @@ class Trace:
             or 0 in frames.shape
             or ticks[0]
         ):
-            raise InputError(
-                f"'depth_frames' in {self._path} is {frames.dtype} {list(frames.shape)}. It needs "
-                "metres as [frame, row, column]: a frame for each tick, or for each of "
-                "'depth_ticks', which starts at 0."
+            raise self.error(
+                "depth_frames",
+                f"is {frames.dtype} {list(frames.shape)}. It needs metres as [frame, row, column]: "
+                "a frame for each tick, or for each of 'depth_ticks', which starts at 0.",
             )
         return dict(zip(ticks.tolist(), frames, strict=True))
 
@@ -104,6 +127,7 @@ class Run:
     expected: Values  # what it computed: each input, flattened, and TARGETS
     frames: dict[int, Array]  # of depth, by the tick from which each is in force
     eye: Eye | None
+    unsure: int = 0  # first ticks that a diagnosis passes over, since it lacks their past
 
     @classmethod
     def of(cls, trace: Trace, files: PolicyFiles, policy: Policy, profile: Profile) -> "Run":
@@ -117,6 +141,8 @@ class Run:
         widths |= {name: width for name, width in optional.items() if name in trace}
         rows = {name: on_robot(name) for name in ("joint_pos", "joint_vel")}
         rows |= {name: trace.rows(name, width).astype(float) for name, width in widths.items()}
+        if not np.allclose(np.linalg.norm(rows["quat_wxyz"], axis=1), 1, atol=0.01):
+            raise trace.error("quat_wxyz", "is not of length 1. Record the trunk's quaternion.")
         start = {"phase0": trace.numbers("phase0", 4)} if "phase0" in trace else {}
         if "joint_target0" in trace:
             start["joint_target0"] = on_robot("joint_target0", 1)[0]

@@ -88,6 +88,8 @@ def _check_rate(case: Case, trace: Trace) -> tuple[Case, list[Finding]]:
     if "t" not in trace or trace.ticks < 2:
         return case, []
     period = float(np.median(np.diff(trace.rows("t", 1).ravel().astype(float))))
+    if period >= 1:
+        raise trace.error("t", f"goes up by {period:g} a tick. Record it in seconds.")
     if period <= 0 or abs(period * case.manifest.rate - 1) < RATE_TOLERANCE:
         return case, []
     words = f"the trace's ticks are {period:.4g} s apart."

@@ -5,7 +5,7 @@ robot's own code over the trace again. The one that puts most right is kept, and
 from there, so several mistakes are found one after the other.
 """
 
-from robotd.control.policy.diagnosis import clips, lines, orders, settings
+from robotd.control.policy.diagnosis import clips, lines, orders, recording, settings
 from robotd.control.policy.diagnosis.case import Case, Finding, Hypothesis
 from robotd.control.policy.diagnosis.leftovers import blind_spots, unexplained
 
@@ -14,7 +14,7 @@ __all__ = ["Case", "Finding", "blind_spots", "diagnose"]
 MAX_MISTAKES = 16
 # Where two fit equally well the earlier wins, so the simpler and commoner mistakes come first.
 SUSPECTS = (
-    settings.other_network,
+    recording.other_network,
     orders.history_layouts,
     orders.joint_orders,
     orders.term_orders,
@@ -22,10 +22,11 @@ SUSPECTS = (
     lines.terms,
     lines.action,
     clips.missing,
-    settings.trace_conventions,
+    recording.conventions,
     settings.clock_starts,
     settings.depth_methods,
     settings.numbers,
+    recording.timing,
 )
 
 

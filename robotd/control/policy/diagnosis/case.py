@@ -18,6 +18,7 @@ from robotd.control.policy.policy import Policy
 from robotd.control.policy.resolver import Resolver
 from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, Values, errors, wrong_rows
 from robotd.robot.errors import InputError
+from robotd.robot.profile import Profile
 from robotd.robot.values import Array
 
 Keys = tuple[str | int, ...]
@@ -69,7 +70,7 @@ class Rehearsal(Policy):
     def think(self, inputs: Values) -> Array:
         return next(self.answers)
 
-    def _prepare(self, place: Resolver) -> None:
+    def _prepare(self, place: Resolver, profile: Profile) -> None:
         """There is no network to try."""
 
 
@@ -123,7 +124,8 @@ class Case:
 
     def play(self) -> Iterator[Values]:
         self.policy.answers = iter(self.outputs)
-        return self.run.play(self.policy, guided=True)
+        for tick, ours in enumerate(self.run.play(self.policy, guided=True)):
+            yield ours if tick >= self.run.unsure else {n: self.run.expected[n][tick] for n in ours}
 
     def wrong_slots(self, give_up_at: int = sys.maxsize) -> int:
         """How many numbers of the inputs and targets differ at any tick."""

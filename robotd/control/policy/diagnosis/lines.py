@@ -56,9 +56,9 @@ def _guesses(case: Case, spot: Spot) -> Iterator[dict[str, Any]]:
     for picks in (picks for picks in orders if picks != spot.part.picks):
         yield {"pick": None if picks == names else picks}
     for other, (names, _) in case.sources.items():
-        plain = not (other.clock or other.value or term.clock or term.value)
+        plain = not (other.clock or other.value or term.clock)
         if plain and other.term != term.term and len(names) == width:
-            yield {"term": other.term} | ({"pick": None} if term.pick else {})
+            yield {"term": other.term} | {k: None for k in ("pick", "value") if getattr(term, k)}
 
 
 def _fit_term(case: Case, spot: Spot, guess: dict[str, Any]) -> dict[str, Any]:
@@ -91,6 +91,8 @@ def action(case: Case) -> Iterator[Hypothesis]:
         if list(fit) == ["offset"] and spec.offset in (None, "default_pose"):
             yield _default_pose(case, fit["offset"])
         cause, words = _explain_line(fit, decoder.offset, decoder.scale, case.manifest.joints)
+        if errors(case.targets, outputs).max() <= TOLERANCE:
+            words += " But 'joint_target' is the raw action: first check that it is really in rad."
         yield case.suppose(cause, "action", words, _as_changes(case, ("action",), fit))
 
 

@@ -1,17 +1,15 @@
-"""Hypotheses about how the trace was recorded, and about settings that act on many numbers."""
+"""Hypotheses about settings that act on many numbers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import reduce
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from robotd.control.policy.diagnosis.case import Case, Finding, Hypothesis, Keys
+from robotd.control.policy.diagnosis.case import Case, Hypothesis, Keys
 from robotd.control.policy.glossary import tidy
-from robotd.control.policy.trace import TARGETS, TOLERANCE, Run, errors
-from robotd.robot.rotations import rotation_matrix
+from robotd.control.policy.trace import TARGETS
 from robotd.robot.values import Array
 
 GENERATOR = (
@@ -27,43 +25,6 @@ POSITIVE = {"filter": (1e-3, 1), "rate": (1, 1e4), "period": (1e-3, 1e3)}
 WINDOWS = (4, 16, 64)  # ticks past the first difference; short at first, since waves repeat
 MAX_STEPS = 8  # of Gauss-Newton in each window
 NUDGE = -1e-3  # downward, since `filter` is usually at its highest
-
-
-def other_network(case: Case) -> Iterator[Hypothesis]:
-    if (theirs := case.run.rows.get("action")) is None:
-        return
-    ours = np.clip(case.outputs[: len(theirs)], theirs.min(), theirs.max())  # as theirs may be
-    if (error := errors(ours, theirs).max()) > TOLERANCE:
-        words = f"on the trainer's own inputs, its output is off by {error:.2g}."
-        fix = (
-            "To fix it, export the checkpoint that made the trace, with its normaliser, "
-            "and record its mean action, not a sample."
-        )
-        yield Hypothesis(Finding("network", "model", words, fix), replace(case, outputs=theirs))
-
-
-def trace_conventions(case: Case) -> Iterator[Hypothesis]:
-    run = case.run
-    quaternion = run.rows["quat_wxyz"]
-
-    def suppose(cause: str, name: str, words: str, fix: str, other: Run | Array) -> Hypothesis:
-        other = other if isinstance(other, Run) else replace(run, rows=run.rows | {name: other})
-        finding = Finding(cause, name, f"the trace holds {words}.", f"To fix it, record {fix}.")
-        return Hypothesis(finding, replace(case, run=other))
-
-    for cause, words, fix, values in (
-        ("quaternion_order", "x, y, z, w", "w, x, y, z", np.roll(quaternion, 1, axis=1)),
-        ("frame", "the world's turn in the body", "its conjugate", quaternion * [1, -1, -1, -1]),
-    ):
-        yield suppose(cause, "quat_wxyz", words, fix, values)
-    for name in (name for name in ("gyro", "lin_vel", "accel") if name in run.rows):
-        in_body = (run.rows[name][:, None] @ rotation_matrix(quaternion))[:, 0]
-        yield suppose("frame", name, "it in the world frame", "it in the body frame", in_body)
-    if run.ticks > 1:
-        early = run.until(run.ticks - 1)
-        early = replace(early, expected=early.expected | {TARGETS: run.expected[TARGETS][1:]})
-        fix = "the target that each row's action makes, before any simulated latency"
-        yield suppose("delay", "joint_target", "each target 1 tick late", fix, early)
 
 
 def clock_starts(case: Case) -> Iterator[Hypothesis]:
