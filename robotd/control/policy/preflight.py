@@ -95,7 +95,10 @@ class Judge:
     def of_righting(self, longer: Array) -> str:
         """Statistics cannot show gravity's sign where its level value is taken off."""
         if longer.max() < 0 and longer.mean() < -self._limits.wrong_way:
-            return "it draws in the legs on the low side of a lean, as if gravity's sign were wrong"
+            return (
+                "it draws in the legs on the low side of a lean, as if gravity's sign were wrong; "
+                "if it is right, raise `wrong_way` in `preflight`"
+            )
         return ""
 
     def _name(self, column: int) -> str:
