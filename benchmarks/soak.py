@@ -6,7 +6,6 @@ python -m benchmarks.soak [MINUTES]
 import sys
 
 from benchmarks.markdown import print_head, print_row, print_targets
-from benchmarks.peers.harness import WARM_UP
 from benchmarks.trial import Case, figures_of, peer_command, peer_ticks, set_up, walk
 from tests.processes import PATIENCE, started
 
@@ -19,8 +18,8 @@ def main(minutes="10"):
     with set_up(CASE) as robot:
         command = peer_command("empty", robot, CASE, seconds + GETTING_UP)
         with started(program=command) as process:
-            ours, _ = walk(robot, seconds)
-            process.wait(GETTING_UP + WARM_UP + PATIENCE)
+            ours, own = walk(robot, seconds)
+            process.wait(seconds + GETTING_UP + PATIENCE)
         empty = peer_ticks(robot)
     first, last = ours["time"][[0, -1]]
     assert empty["time"][0] <= first < last <= empty["time"][-1], "robotd was slow to get up"
@@ -35,6 +34,8 @@ def main(minutes="10"):
         spreads = (figures[name].values() for name in ("latency_us", "period_error_us"))
         times = (" / ".join(map(str, spread)) for spread in spreads)
         print_row(loop, *counts, *times, f"{figures['drift_ppm']:.2f}")
+    if own["fault"]:
+        raise SystemExit(f"\nThe walk ended after {last - first:.0f} s: {own['message']}")
     name = f"Deadlines missed in {minutes} min at {CASE.rate} Hz under load"
     print_targets([(name, results["robotd"]["missed"], results["empty loop"]["missed"])])
 

@@ -41,7 +41,10 @@ def main(seconds="3"):
         results[case] = {loop: measure(loop, case, time) for loop in LOOPS}
         floor = "" if case.silent else f"{wire_time(case):.0f} / {bare_read(case)}"
         columns = zip(*map(cells, results[case].values()), strict=True)
-        print_row(case, floor, *map(" / ".join, columns))
+        fault = results[case]["robotd"]["fault"]
+        print_row(
+            f"{case} (**ended by {fault}**)" if fault else case, floor, *map(" / ".join, columns)
+        )
     print(f"\nEach cell is {' / '.join(LOOPS)}, and times are in µs.")
     print_targets(targets(results))
 

@@ -64,9 +64,9 @@ def walk(robot, seconds):
         timeout=seconds + PATIENCE,
         env=os.environ | {"ROBOTD_HOME": str(robot.parent)},
     )
-    if done.returncode:
-        raise SystemExit(f"robotd walk failed: {done.stdout}{done.stderr}")
-    own = json.loads(done.stdout)
+    own = json.loads(done.stdout or "{}")
+    if not own.get("walking_ticks"):
+        raise SystemExit(f"robotd did not walk: {done.stdout}{done.stderr}")
     recording = Recording(Path(own["recording"]))
     ticks = recording.layout.table([entry.tick for entry in recording.entries()])
     ticks = ticks[ticks["state"] == State.WALKING]
@@ -85,7 +85,7 @@ def measure(loop, case, seconds):
     with set_up(case) as robot:
         if loop == "robotd":
             ticks, own = walk(robot, seconds)
-            return figures_of(ticks, case) | {"cpu_us_per_tick": own["cpu_us_per_tick"]}
+            return figures_of(ticks, case) | {k: own[k] for k in ("cpu_us_per_tick", "fault")}
         subprocess.run(peer_command(loop, robot, case, seconds), check=True)
         return figures_of(peer_ticks(robot), case)
 
