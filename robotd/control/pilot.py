@@ -135,8 +135,8 @@ class Pilot:
         period = self.controller.period
         self.body = self._estimator.predict(readings, self.limiter.target, period)
         faults = self._monitor.lasting(readings, self.body, period)
-        if self.state is State.LYING_DOWN:
-            self._mend_ramp(readings, Fault.WATCHDOG in faults)
+        if self.state in (State.HALTING, State.LYING_DOWN):
+            self._rejoin(readings, Fault.WATCHDOG in faults)
         self._silence = readings.servo_age
         sight = self._next.sight
         if sight and self.wants_to_walk and self.state in UPRIGHT and sight.is_stale(readings.time):
@@ -204,15 +204,16 @@ class Pilot:
             ):  # or else once its foot is down
                 self._start_lying_down()
 
-    def _mend_ramp(self, readings: Readings, stopped: bool) -> None:
-        """Servos that have missed part of it must not race to catch up, nor be let go halfway."""
+    def _rejoin(self, readings: Readings, stopped: bool) -> None:
+        """Servos that have missed part of a stop must not race to catch up, nor be let go halfway."""
         if self.profile.starts_blind:
             if readings.servo_age > PWM_PATIENCE:
                 self._must_release, self.state = True, State.FAULT
         elif self._may_rejoin and (stopped or (self._silence > STALE and not readings.servo_age)):
-            self._may_rejoin = False
             self.limiter.start_from(self.body.joint_position)
-            self._start_lying_down()
+            if self.state is State.LYING_DOWN:
+                self._may_rejoin = False
+                self._start_lying_down()
 
     def _forget(self, readings: Readings) -> None:
         self._may_rejoin = True

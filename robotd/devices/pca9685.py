@@ -30,7 +30,7 @@ WAKE_TIME = 500e-6  # s
 NO_PULSES = CHANNEL.pack(0, FULL)
 PULSE_END = 0.003  # s by which a pulse that has begun is over; cutting it makes the servo jump
 CHECK_INTERVAL = 0.1  # s between looks for a reset
-RELEASE_ATTEMPTS = 3
+ATTEMPTS = 3
 BYTE_TIME = 9 / 100_000  # s with its acknowledge, at the speed that Linux boards default to
 
 
@@ -180,11 +180,13 @@ class Pca9685Bus:
         self._opened.callback(switch.close)
         return switch
 
-    def _adopt_or_set_up(self) -> list[float] | None:
+    def _adopt_or_set_up(self, attempts: int = ATTEMPTS) -> list[float] | None:
         try:
             if (goals := self._goals_in_force()) is None:
                 self._set_up()
         except OSError as error:
+            if attempts > 1:
+                return self._adopt_or_set_up(attempts - 1)
             raise DeviceError(
                 f"No working PCA9685 at {self._bus.address:#04x} on {self._bus.port}: "
                 f"{error.strerror or error}. Check its logic power, its wiring and `address`."
@@ -227,7 +229,7 @@ class Pca9685Bus:
     def _stop_pulses(self) -> None:
         """`tend` repeats it until it is heard."""
         off = bytes((FULL >> 8,))
-        self._releasing = not any(self._send(ALL_OFF_HIGH, off) for _ in range(RELEASE_ATTEMPTS))
+        self._releasing = not any(self._send(ALL_OFF_HIGH, off) for _ in range(ATTEMPTS))
 
     def _send(self, register: int, data: bytes) -> bool:
         try:

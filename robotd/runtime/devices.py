@@ -161,12 +161,12 @@ class Devices:
     def _drive(self, goals: list[float], gains: Gains) -> None:
         if self._servo_trouble:
             return
+        self._written_at = self._readings.time  # so that a stall since the read counts too
         try:
             if gains is not self._gains:
                 self._joints.engage(gains.kp.tolist())
-                self._gains = gains
+                self._gains, self._written_at = gains, self._clock.now()
             self._joints.write(goals)
-            self._written_at = self._clock.now()
         except DeviceError as error:
             self._lose(error)
 

@@ -11,6 +11,7 @@ from tests.campaign.scenario import Scenario
 from tests.campaign.strikes import STRIKES
 
 SHORT = 24  # scenarios
+ONCE_FAILED = [3160]  # DyRET leapt to the end of a step that its servos had not heard
 
 
 def campaign(*arguments):
@@ -21,7 +22,8 @@ def campaign(*arguments):
 
 
 def test_the_first_scenarios_keep_every_promise():
-    assert f"{SHORT} scenarios" in campaign(f"--count={SHORT}")
+    seeds = [*range(SHORT), *ONCE_FAILED]
+    assert f"{len(seeds)} scenarios" in campaign(*map(str, seeds))
 
 
 def test_it_fails_without_a_guard():

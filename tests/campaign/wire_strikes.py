@@ -80,7 +80,8 @@ def lost_packets(trial, rng):
 def corrupt_packets(trial, rng):
     def flipped(packet):
         damaged = bytearray(packet)
-        damaged[rng.randrange(len(packet))] ^= 1 << rng.randrange(8)
+        if packet:  # or another strike has lost it
+            damaged[rng.randrange(len(packet))] ^= 1 << rng.randrange(8)
         return bytes(damaged)
 
     _noise(trial)

@@ -1,4 +1,4 @@
-"""What the fault campaign found in the ramps. Simulated time."""
+"""What the fault campaign found. Simulated time."""
 
 import numpy as np
 import pytest
@@ -76,3 +76,22 @@ def test_a_joint_that_is_stuck_when_the_ramp_up_ends_is_not_pulled_to_the_stance
     rig.run_until(State.FAULT)
     assert (rig.pilot.fault, rig.pilot.particulars) == (Fault.STUCK, "RR_calf")
     assert abs(rig.ticks["target"] - rig.ticks["position"]).max() < 0.36
+
+
+def test_a_stall_between_the_read_and_the_write_is_noticed():
+    rig = Standing("spotmicro")
+    rig.hardware.request()
+    targets = rig.pilot.step(rig.hardware.read())
+    rig.clock.sleep_until(rig.clock.now() + 0.3)
+    rig.hardware.write(targets)
+    rig.run(0.02)
+    assert rig.pilot.fault is Fault.WATCHDOG
+
+
+def test_one_lost_transfer_does_not_keep_a_pca9685_robot_from_standing():
+    rig = WiredRig(description("spotmicro"))
+    board = rig.robot.wires["/dev/i2c-1"].devices[0x40]
+    board.transfer = lambda *_: delattr(board, "transfer")
+    rig.pilot.stand()
+    rig.run(0.06)
+    assert (rig.pilot.state, rig.pilot.fault) == (State.STANDING_UP, None)
