@@ -3,8 +3,8 @@
 python -m benchmarks.commands
 
 A command that runs until it is stopped is timed until its first line. Those that wait for a person
-or a moving robot (calibrate, drive, monitor, stand, lie-down, shape) are not timed, and
-`train` and `adapt` have benchmarks of their own. Needs the third-party samples in ../shared.
+or a moving robot (calibrate, drive, monitor, stand, lie-down, shape) are not timed, nor are
+`train`, `adapt` and `experience`. Needs the third-party samples in ../shared.
 """
 
 import compileall
