@@ -18,7 +18,7 @@ from robotd.control.shaper import Shaper
 from robotd.robot.faults import Fault, Response, State
 from robotd.robot.profile import Profile
 from robotd.robot.ramp import MAX_LEAD, Ramp
-from robotd.robot.shape import Shape
+from robotd.robot.shape import Activity, Shape
 from robotd.robot.values import Array, BodyState, Readings, Targets
 
 FADE_IN = 0.3  # s for a controller to take over from the stance
@@ -119,7 +119,8 @@ class Pilot:
         shaper.take(readings)
         for part in (self._estimator, self._idle, self._next, self.controller):
             part.fit(shaper.lengths)
-        if shaper.astray and not self.state.at_rest:
+        sinking = self._powered and Activity.HOMING in readings.actuators.tolist()  # if only held
+        if shaper.astray and (sinking or not self.state.at_rest):
             self._tripped[Fault.LENGTHS_UNKNOWN] = shaper.doubt
         targets = self._step(readings)
         if self._goal is Goal.REST:
@@ -205,7 +206,7 @@ class Pilot:
                 self._start_lying_down()
 
     def _rejoin(self, readings: Readings, stopped: bool) -> None:
-        """Servos that have missed part of a stop must not race to catch up, nor be let go halfway."""
+        """Servos that missed part of a stop must not race to catch up, nor be let go halfway."""
         if self.profile.starts_blind:
             if readings.servo_age > PWM_PATIENCE:
                 self._must_release, self.state = True, State.FAULT

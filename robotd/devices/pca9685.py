@@ -31,6 +31,7 @@ NO_PULSES = CHANNEL.pack(0, FULL)
 PULSE_END = 0.003  # s by which a pulse that has begun is over; cutting it makes the servo jump
 CHECK_INTERVAL = 0.1  # s between looks for a reset
 ATTEMPTS = 3
+RETRY_PAUSE = 0.03  # s between two tries at the set-up
 BYTE_TIME = 9 / 100_000  # s with its acknowledge, at the speed that Linux boards default to
 
 
@@ -186,6 +187,7 @@ class Pca9685Bus:
                 self._set_up()
         except OSError as error:
             if attempts > 1:
+                self._wait(RETRY_PAUSE)
                 return self._adopt_or_set_up(attempts - 1)
             raise DeviceError(
                 f"No working PCA9685 at {self._bus.address:#04x} on {self._bus.port}: "

@@ -192,7 +192,7 @@ def emergency_stop(trial, rng):
 
 def _handled(trial):
     trial.may_topple = trial.judge.forced = trial.judge.may_drop = True
-    trial.judge.excused |= {"out_of_range", "stuck"}
+    trial.judge.excused |= {"out_of_range", "sprawled", "stuck"}
     return trial.world.mass * 9.81
 
 

@@ -70,7 +70,7 @@ class Judge:
         self.gaps = False  # goals may be lost or late
         self.forced = False  # something other than the servos moves the joints
         self.may_drop = False  # no ramp need be possible
-        self.may_hold = False  # an adapter has been unplugged, which leaves the torque on
+        self.may_hold = False  # a bus could not be opened, which leaves the torque on
 
     def expect(self, fault, holds, slow=False):
         self.excused.add(fault)

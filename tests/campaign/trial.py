@@ -197,6 +197,7 @@ class Trial:
         with suppress(DeviceError):
             make_safe(self.host, self.description, self.robot.calibration, must_release)
         self.host.sleep_until(self.host.now() + 0.03)
+        self.judge.may_hold |= any(joint.cut_off for joint in self.judge.joints)
         self._start_loop()
         self.pilot.trip(self._stopped or earlier)
         self.taken_over = True

@@ -241,9 +241,12 @@ class SerialServoBus(ABC):
             if absent := [servo for servo in absent if servo.id not in torque]:
                 raise DeviceError(inspection.explain_silence(line, absent))
         present = [servo for servo in self._servos if servo.id in torque]
+        if self._expected:
+            # Look before the signs are erased, and at torque last: a watchdog may explain its loss.
+            for registers in reversed(self._watched):
+                self._note(findings(line, registers, tuple(torque), (MARGIN,)))
+            present = [s for s in present if not state.alerts[s.index] & Alert.REBOOTED]
         limp = [servo for servo in present if not torque[servo.id]]
-        for registers in self._watched if self._expected else ():  # before we erase the signs
-            self._note(findings(line, registers, tuple(torque), (MARGIN,)))
         if ailing := [servo for servo in limp if state.alerts[servo.index] & ~LATCHED]:
             reason = Alert(state.alerts[ailing[0].index]).describe()
             raise DeviceError(
