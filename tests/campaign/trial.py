@@ -189,6 +189,7 @@ class Trial:
         self.host.sleep_until(self.host.now() + promises.TAKE_OVER + 0.04)
 
         def must_release():
+            self.judge.may_drop |= any(joint.failing for joint in self.judge.joints)
             fault = (self._stopped or earlier).label
             self.judge.hear("lying_down", fault)
             return fault in promises.RELEASING
