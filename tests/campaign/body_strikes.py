@@ -168,6 +168,8 @@ def clock_step(trial, rng):
     risk(trial, "servo_silent", "watchdog", "imu_lost")
     if step > BRIEF:
         trial.judge.excused |= {"watchdog", "servo_silent", "imu_lost", "lengths_unknown"}
+        # It uses up the time for which a ramp waits for a silent PWM board.
+        trial.judge.may_drop |= trial.build.has("board") and bool(trial.hazards["servos"])
     yield 0.2
 
 
