@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import landscapes
+from benchmarks.daemon import walk_for
 from benchmarks.landscapes import WEIGHT
 from robotd.clients.session import session
 from robotd.morphology.evaluation import Evaluation
@@ -54,15 +55,6 @@ def report(what, work, repeats=200):
     print(f"{what}: {np.median(times):.1f} ms of CPU, and {max(times):.1f} at worst")
 
 
-def crawl(client, seconds):
-    """Returns the deadlines missed."""
-    before, end = client.status()["missed_deadlines"], time.monotonic() + seconds
-    drive(client, lambda brief: time.monotonic() > end or not brief["driven"], AHEAD)
-    status = client.status()
-    assert status["state"] == "walking", status
-    return status["missed_deadlines"] - before
-
-
 def in_supervisor(folder, seconds, works):
     """This process is the supervisor, as in a foreground run."""
     robot, over = Path(folder, "robot.yaml"), threading.Event()
@@ -76,12 +68,12 @@ def in_supervisor(folder, seconds, works):
         client.load_gait("crawl")
         client.walk(AHEAD)
         drive(client, lambda brief: brief["state"] == "walking", AHEAD)
-        print(f"Deadlines missed in {seconds:g} s of the crawl alone: {crawl(client, seconds)}")
+        print(f"Deadlines missed in {seconds:g} s of the crawl: {walk_for(client, seconds)}")
         client.stop()
         client.adapt()
         client.walk(AHEAD)
         threading.Thread(target=keep_busy, daemon=True).start()
-        missed = crawl(client, seconds)
+        missed = walk_for(client, seconds)
         over.set()
         count = client.status()["adaptation"]["evaluations"]
         print(f"With {count} evaluations, and {RATE} more frames and decisions a second: {missed}")
