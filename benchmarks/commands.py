@@ -20,6 +20,7 @@ import robotd
 from benchmarks.markdown import print_head, print_row, print_targets
 from benchmarks.policies import POLICIES
 from benchmarks.stand import stand
+from robotd.robot.robot_file import find_robot
 from tests.mistakes import MANIFESTS
 from tests.processes import ROBOTD, daemon, started
 
@@ -80,6 +81,16 @@ def on_files(folder):
         yield label, "report", recording
     brief = "--only", "tracking", "--runs", 1
     yield "one run of one test", "evaluate", *QUAD, "--policy", "dynamixel-quad", *brief
+    dyret = "--robot", "dyret"
+    yield "3 evaluations", "adapt --sim --fast", *dyret, "--course", "road", "--evaluations", 3
+    yield (
+        "300 rows",
+        "experience import",
+        find_robot("dyret").with_suffix(".twin.csv"),
+        *dyret,
+        "--sim",
+    )
+    yield "300 rows", "experience export", folder / "experience.csv", *dyret, "--sim"
     yield "", "service install --dry-run"
 
 
