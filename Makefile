@@ -42,7 +42,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv --upgrade-deps .venv
 
 .venv/sim.installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[sim,cockpit]'
+	$(BIN)/pip install --quiet --editable '.[sim,cockpit,report]'
 	touch $@
 
 # PyTorch goes first, or the trainer's libraries would pull in the newest build, with CUDA.
