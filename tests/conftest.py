@@ -1,4 +1,7 @@
+import logging
 import os
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,6 +27,19 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     monkeypatch.setenv("ROBOTD_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def process_settings():
+    """A command that is run in this process leaves nothing behind for the next test."""
+    handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    niceness, interval = os.nice(0), sys.getswitchinterval()
+    yield
+    os.nice(max(niceness - os.nice(0), 0))
+    sys.setswitchinterval(interval)
+    logging.getLogger("robotd").setLevel(logging.NOTSET)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 def pytest_collection_modifyitems(items):
