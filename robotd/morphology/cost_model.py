@@ -5,7 +5,7 @@ what was measured on this very stretch of ground counts for more. The work does 
 experience: like evaluations are pooled, and only the pools nearest the present ground are used.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -35,7 +35,7 @@ LONGEST_STRETCH = 64  # evaluations
 class CostModel:
     """A row is femur and tibia in grid steps, then the logarithms of the features and the cost."""
 
-    def __init__(self, experience: Sequence[Evaluation]) -> None:
+    def __init__(self, experience: Iterable[Evaluation]) -> None:
         self._variance, self._repeats = NOISE**2, NOISE_WEIGHT
         self._pools: dict[tuple[float, ...], Array] = {}  # the sum of the rows, then their number
         self._stretch = np.zeros((0, 5))

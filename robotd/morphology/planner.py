@@ -4,7 +4,7 @@ Each shape is judged by a plan: change to it, try it for a while, and then settl
 looks best after that. So a doubtful shape is tried only if what it may teach is worth the trip.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from statistics import NormalDist
 
 import numpy as np
@@ -26,7 +26,7 @@ class Planner:
 
     walks_while_changing = True
 
-    def __init__(self, experience: Sequence[Evaluation], weight: float) -> None:
+    def __init__(self, experience: Iterable[Evaluation], weight: float) -> None:
         """`weight` is the robot's, in newtons."""
         self._model = CostModel(experience)
         self._paths = np.array([[change_path(a, b) for b in SHAPES] for a in SHAPES])

@@ -1,5 +1,7 @@
 """What a client asks of an adaptation, and the method that comes of it."""
 
+import time
+from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
@@ -19,6 +21,7 @@ from robotd.robot.schema import Section
 from robotd.robot.shape import check_shape, parse_shape
 from robotd.robot.values import GRAVITY
 
+PAUSE, BETWEEN_PAUSES = 0.0005, 50  # s, and evaluations
 METHODS = "ours", "paper", "indoor", "static:F,T"
 TRIALS = 5  # of each shape on each surface, as in the paper
 MOST = 100_000  # evaluations or trials that can be asked for
@@ -52,7 +55,7 @@ class Plan(Section):
         known = list(dict.fromkeys(shipped + stored))
         match self.name.partition(":"):
             case "ours", "", _:
-                return Planner(known, profile.mass * GRAVITY)
+                return Planner(_pausing(known), profile.mass * GRAVITY)
             case "paper", "", _:
                 return Paper(known)
             case "indoor", "", _:
@@ -69,6 +72,14 @@ class Plan(Section):
 def experience_of(robot: str, simulated: bool) -> Experience:
     origin: Origin = "simulated" if simulated else "real"
     return Experience(experience_file(robot, origin), origin)
+
+
+def _pausing(evaluations: list[Evaluation]) -> Iterator[Evaluation]:
+    """A long run of small numpy calls keeps Python's lock from the supervisor's heartbeat: each
+    lets go of it too briefly for another thread to get it, and restarts that thread's wait."""
+    for start in range(0, len(evaluations), BETWEEN_PAUSES):
+        time.sleep(PAUSE)
+        yield from evaluations[start : start + BETWEEN_PAUSES]
 
 
 def _twins_baseline(profile: Profile, experience: Experience) -> list[Evaluation]:
