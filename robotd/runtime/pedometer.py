@@ -43,5 +43,7 @@ class Pedometer:
         speeds = moved / np.maximum(np.diff(time), ticks["period"] / 2)[:, None, None]
         speeds += (feet[1:] + feet[:-1]) @ cross_matrix(spin[1:] + spin[:-1]) / 4
         ticks = ticks.copy()
-        ticks["linear_velocity"] = (votes * speeds).sum(axis=1) / votes.sum(axis=1)
+        velocity = (votes * speeds).sum(axis=1) / votes.sum(axis=1)
+        # Servos that have never answered leave the estimator's.
+        np.copyto(ticks["linear_velocity"], velocity, where=np.isfinite(velocity))
         return ticks

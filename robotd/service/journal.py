@@ -46,6 +46,7 @@ class Journal:
             Vitals(profile),
         )
         self._untracked: list[bytes] = []
+        self._tracked = self._layout.table([])  # the latest, with the pedometer's velocity
         self._run_pedometer = Pedometer(profile)
         self._unsummed: list[bytes] = []
         self._cpu_shares: list[float] = []  # of this process, for each of those
@@ -108,7 +109,7 @@ class Journal:
             table = self._pedometer.refined(self._layout.table(self._untracked))
             for row in table:
                 self._odometry.advance(row)
-            self._untracked = []
+            self._untracked, self._tracked = [], table[-1:]
 
     def _digest(self, ends_run: bool = False) -> None:
         if not self._run:
@@ -157,7 +158,7 @@ class Journal:
         if not self._latest:
             return {}
         self._track()
-        return self._vitals.of(self._layout.table([self._latest]), self._odometry) | {
+        return self._vitals.of(self._tracked, self._odometry) | {
             "controller": self.controller if self.news["driven"] else None,
             "ticks": self.ticks,
             "missed_deadlines": self._missed,

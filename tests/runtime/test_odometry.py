@@ -65,6 +65,19 @@ def test_the_status_gives_it_with_the_height_the_imu_and_the_time(arc):
     assert status["time"] == last["time"]
 
 
+def test_a_real_robots_status_gives_the_pedometers_speed_or_else_the_estimators(arc):
+    profile, ticks = arc.pilot.profile, arc.ticks.copy()
+    ticks["true_power"] = np.nan
+    expected = Pedometer(profile).refined(ticks)["linear_velocity"][-1]
+    journal = Journal(profile, None)
+    for packed, row in zip(arc.packed, ticks, strict=True):
+        journal.tick(packed[:4] + row.tobytes() + packed[4 + row.nbytes :])
+    assert journal.vitals()["velocity"][:2] == pytest.approx(expected[:2], abs=1e-5)
+    ticks["estimated_position"] = np.nan
+    unread = Pedometer(profile).refined(ticks)
+    assert (unread["linear_velocity"] == ticks["linear_velocity"]).all()
+
+
 def test_a_gait_that_skims_the_ground_is_measured_in_full_however_the_ticks_are_batched():
     rig = Rig.twin()
     profile = rig.pilot.profile
